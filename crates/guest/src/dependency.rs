@@ -1,0 +1,218 @@
+//! What a translation read, and whether another request would read the same.
+
+use serde::Serialize;
+
+use crate::{
+    Answer, BindPoint, Fact, Failure, Feature, Features, Host, Layout, Question, Slot, Stage,
+    SubgroupSizes,
+};
+
+/// One input that a translation read, with the value that it found.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Dependency {
+    Fact(Fact),
+    Features {
+        present: Features,
+        absent: Features,
+    },
+    SubgroupSizes(SubgroupSizes),
+    /// `at` is `None` where the layout had no place for the slot.
+    Binding {
+        slot: Slot,
+        at: Option<BindPoint>,
+    },
+    PrivateDataOffset(u32),
+}
+
+/// Everything but its code that one shader's translation may read.
+#[derive(Clone, Copy, Debug)]
+pub struct Context<'a> {
+    pub stage: Stage,
+    pub facts: &'a [Fact],
+    pub host: &'a Host,
+    pub layout: &'a Layout,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Match {
+    Holds,
+    Differs,
+    /// Nothing known differs, but these questions have no answer.
+    Undecided(Vec<Question>),
+}
+
+impl<'a> Context<'a> {
+    pub fn fact(&self, question: &Question) -> Option<&'a Fact> {
+        self.facts.iter().find(|fact| fact.question == *question)
+    }
+
+    /// Whether a translation with these dependencies is the one that this context would get.
+    pub fn check(&self, dependencies: &[Dependency]) -> Match {
+        let mut open = Vec::new();
+        for dependency in dependencies {
+            let holds = match dependency {
+                Dependency::Fact(read) => match self.fact(&read.question) {
+                    Some(known) => known.answer == read.answer,
+                    None => {
+                        open.push(read.question.clone());
+                        continue;
+                    }
+                },
+                Dependency::Features { present, absent } => {
+                    self.host.features.is_superset(*present)
+                        && self.host.features.is_disjoint(*absent)
+                }
+                Dependency::SubgroupSizes(sizes) => self.host.subgroup_sizes == *sizes,
+                Dependency::Binding { slot, at } => {
+                    self.layout.bind_point(self.stage, *slot) == *at
+                }
+                Dependency::PrivateDataOffset(offset) => self.layout.private_data_offset == *offset,
+            };
+            if !holds {
+                return Match::Differs;
+            }
+        }
+        if open.is_empty() { Match::Holds } else { Match::Undecided(open) }
+    }
+}
+
+/// A translator's only way to its [`Context`], so that it cannot read without depending.
+#[derive(Debug)]
+pub struct Recorder<'a> {
+    context: Context<'a>,
+    features_read: Features,
+    dependencies: Vec<Dependency>,
+    open_questions: Vec<Question>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(context: Context<'a>) -> Self {
+        Self {
+            context,
+            features_read: Features::empty(),
+            dependencies: Vec::new(),
+            open_questions: Vec::new(),
+        }
+    }
+
+    pub fn has(&mut self, feature: Feature) -> bool {
+        self.features_read |= feature;
+        self.context.host.features.contains(feature)
+    }
+
+    pub fn require(&mut self, feature: Feature) -> Result<(), Failure> {
+        if self.has(feature) { Ok(()) } else { Err(Failure::missing(feature)) }
+    }
+
+    pub fn subgroup_sizes(&mut self) -> SubgroupSizes {
+        let sizes = self.context.host.subgroup_sizes;
+        self.record(Dependency::SubgroupSizes(sizes));
+        sizes
+    }
+
+    pub fn bind_point(&mut self, slot: Slot) -> Result<BindPoint, Failure> {
+        let at = self.context.layout.bind_point(self.context.stage, slot);
+        self.record(Dependency::Binding { slot, at });
+        at.ok_or_else(|| Failure::limit(format!("the layout has no binding for {slot}")))
+    }
+
+    pub fn private_data_offset(&mut self) -> u32 {
+        let offset = self.context.layout.private_data_offset;
+        self.record(Dependency::PrivateDataOffset(offset));
+        offset
+    }
+
+    /// Without an answer the question is kept, so that the caller can go on and find the others.
+    pub fn ask(&mut self, question: Question) -> Option<&'a Answer> {
+        let Some(fact) = self.context.fact(&question) else {
+            if !self.open_questions.contains(&question) {
+                self.open_questions.push(question);
+            }
+            return None;
+        };
+        self.record(Dependency::Fact(fact.clone()));
+        Some(&fact.answer)
+    }
+
+    pub fn open_questions(&self) -> &[Question] {
+        &self.open_questions
+    }
+
+    pub fn into_dependencies(mut self) -> Vec<Dependency> {
+        if !self.features_read.is_empty() {
+            let present = self.features_read & self.context.host.features;
+            self.dependencies
+                .push(Dependency::Features { present, absent: self.features_read - present });
+        }
+        self.dependencies
+    }
+
+    fn record(&mut self, dependency: Dependency) {
+        if !self.dependencies.contains(&dependency) {
+            self.dependencies.push(dependency);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Class, Guest, Request, Shader};
+
+    const JUMP_TABLE: Question = Question::ConstantWords { slot: 1, offset: 16, count: 2 };
+
+    fn request(targets: Option<[u32; 2]>) -> Request {
+        let mut shader = Shader::new(Guest::Maxwell, Stage::Compute, "");
+        shader
+            .facts
+            .extend(targets.map(|words| Fact::new(JUMP_TABLE, Answer::Words(words.to_vec()))));
+        Request::new(vec![shader])
+    }
+
+    /// How `other` matches a translation that read a jump table, one feature and one binding.
+    fn check(other: &Request) -> Match {
+        let original = request(Some([0x40, 0x80]));
+        let mut recorder = Recorder::new(original.context(&original.shaders[0]));
+        recorder.ask(JUMP_TABLE).unwrap();
+        recorder.require(Feature::Float64).unwrap();
+        recorder.bind_point(Slot::new(Class::ConstantBuffer, 2)).unwrap();
+        other.context(&other.shaders[0]).check(&recorder.into_dependencies())
+    }
+
+    #[test]
+    fn what_was_not_read_does_not_matter() {
+        let mut other = request(Some([0x40, 0x80]));
+        let unread = Question::ConstantWords { slot: 1, offset: 0, count: 1 };
+        other.shaders[0].facts.push(Fact::new(unread, Answer::Words(vec![7])));
+        other.host = Host { features: Feature::Float64.into(), ..Host::minimal() };
+        other.layout.private_data_offset = 64;
+        assert_eq!(check(&other), Match::Holds);
+    }
+
+    #[test]
+    fn what_was_read_must_agree() {
+        assert_eq!(check(&request(Some([0x40, 0x88]))), Match::Differs);
+
+        let mut other_host = request(Some([0x40, 0x80]));
+        other_host.host.features -= Feature::Float64;
+        assert_eq!(check(&other_host), Match::Differs);
+
+        let mut other_layout = request(Some([0x40, 0x80]));
+        other_layout.layout.ranges.push(crate::BindingRange {
+            stage: Stage::Compute,
+            first: Slot::new(Class::ConstantBuffer, 0),
+            count: 4,
+            target: BindPoint { set: 1, binding: 0 },
+        });
+        assert_eq!(check(&other_layout), Match::Differs);
+    }
+
+    #[test]
+    fn an_unknown_fact_is_asked_for_unless_something_else_differs() {
+        let mut unknown = request(None);
+        assert_eq!(check(&unknown), Match::Undecided(vec![JUMP_TABLE]));
+        unknown.host = Host::minimal();
+        assert_eq!(check(&unknown), Match::Differs);
+    }
+}

@@ -1,0 +1,28 @@
+//! The vocabulary that shaderd's daemon, translators and clients share.
+//!
+//! A [`Request`] is a program of [`Shader`]s with [`Fact`]s about guest state, a [`Host`] and a
+//! [`Layout`]. Each shader becomes [`Module`]s, or meets a [`Refusal`]. Either way the outcome is
+//! valid wherever its [`Dependency`] list holds.
+
+mod dependency;
+mod expression;
+mod fact;
+mod failure;
+mod host;
+mod layout;
+mod program;
+mod recipe;
+mod resource;
+
+pub use dependency::{Context, Dependency, Match, Recorder};
+pub use expression::{EvaluationError, Expression, GuestState, InvalidExpression, Node, Operator};
+pub use fact::{Answer, Fact, Question};
+pub use failure::{Failure, FailureKind, Refusal};
+pub use host::{Feature, Features, Host, SpirvVersion, SubgroupSizes};
+pub use layout::{BindPoint, BindingRange, Layout};
+pub use program::{Digest, Guest, Identity, InvalidRequest, Request, Shader, Stage, limits};
+pub use recipe::{
+    Binding, ColorOutput, Descriptor, Module, PrivateWord, Recipe, RuntimeValue, Semantic,
+    VertexInput,
+};
+pub use resource::{BufferShape, Class, Dimension, ImageShape, Scalar, Slot, Source, TexelFormat};

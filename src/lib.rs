@@ -1,0 +1,1 @@
+//! The shaderd daemon and its commands.
