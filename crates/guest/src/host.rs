@@ -70,6 +70,8 @@ pub enum Feature {
     SubgroupBallot,
     /// `VK_SUBGROUP_FEATURE_SHUFFLE_BIT`, in compute and fragment stages
     SubgroupShuffle,
+    /// `shaderSubgroupClock`
+    Clock,
 }
 
 pub type Features = EnumSet<Feature>;

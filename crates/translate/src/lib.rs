@@ -1,5 +1,7 @@
 //! Guest shaders to SPIR-V: the one entry point, and the order of the passes.
 
+/// The stage that Direct3D bytecode was compiled for, which a dump does not say.
+pub use shaderd_d3d::stage as d3d_stage;
 use shaderd_guest::{
     Dependency, Digest, Failure, Guest, Identity, Module, Refusal, Request, Shader, limits,
 };
@@ -19,7 +21,7 @@ pub fn identify(shader: &Shader) -> Result<Identity, Refusal> {
         return Err(Failure::limit(message).into());
     }
     let extent = match shader.guest {
-        Guest::D3d => shader.code.len(),
+        Guest::D3d => shaderd_d3d::extent(&shader.code)?,
         other => return Err(no_front_end(other).into()),
     };
     Ok(Identity { digest: Digest::of(&shader.code[..extent]), extent: extent as u32 })

@@ -1,0 +1,175 @@
+//! Operands: a register, its indices, a swizzle or mask, and modifiers.
+
+use shaderd_guest::Failure;
+use strum::FromRepr;
+
+use super::{Tokens, bits};
+
+/// How deep an index may hold another. FXC stops at two.
+const MAX_INDEX_DEPTH: u32 = 4;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, FromRepr)]
+#[repr(u8)]
+pub enum Register {
+    Temp,
+    Input,
+    Output,
+    IndexableTemp,
+    Immediate32,
+    Immediate64,
+    Sampler,
+    Resource,
+    ConstantBuffer,
+    ImmediateConstantBuffer,
+    Label,
+    PrimitiveId,
+    Depth,
+    #[default]
+    Null,
+    Rasterizer,
+    OutputCoverage,
+    Stream,
+    FunctionBody,
+    FunctionTable,
+    Interface,
+    FunctionInput,
+    FunctionOutput,
+    OutputControlPointId,
+    ForkInstanceId,
+    JoinInstanceId,
+    InputControlPoint,
+    OutputControlPoint,
+    PatchConstant,
+    DomainPoint,
+    This,
+    Uav,
+    SharedMemory,
+    ThreadId,
+    ThreadGroupId,
+    ThreadIdInGroup,
+    InputCoverage,
+    ThreadIdInGroupFlattened,
+    GsInstanceId,
+    DepthGreaterEqual,
+    DepthLessEqual,
+    CycleCounter,
+    StencilRef,
+    InnerCoverage,
+}
+
+/// `offset`, plus the value of another operand if there is one.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Index {
+    pub offset: u32,
+    /// Which token of the operand the other one starts at; 0 for none.
+    relative: u8,
+}
+
+impl Index {
+    pub fn is_relative(self) -> bool {
+        self.relative != 0
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Operand<'a> {
+    pub register: Register,
+    /// The components written, as a destination.
+    pub mask: u8,
+    swizzle: u8,
+    pub negate: bool,
+    pub absolute: bool,
+    /// Absent indices are 0.
+    pub indices: [Index; 3],
+    pub immediate: [u32; 4],
+    tokens: Tokens<'a>,
+}
+
+const IDENTITY: u8 = 0b11_10_01_00;
+
+impl<'a> Operand<'a> {
+    /// The component of the register that a source gives for `component` of the result.
+    pub fn swizzled(&self, component: usize) -> usize {
+        usize::from(self.swizzle >> (2 * component)) & 3
+    }
+
+    pub fn writes(&self, component: usize) -> bool {
+        self.mask & (1 << component) != 0
+    }
+
+    /// The components written, lowest first.
+    pub fn components(&self) -> impl Iterator<Item = usize> + use<> {
+        let mask = self.mask;
+        (0..4).filter(move |component| mask & (1 << component) != 0)
+    }
+
+    /// The operand that is added to one of this one's indices.
+    pub fn relative(&self, index: Index) -> Result<Option<Self>, Failure> {
+        if !index.is_relative() {
+            return Ok(None);
+        }
+        let mut tokens = self.tokens;
+        tokens.split_off(index.relative.into())?;
+        Self::decode(&mut tokens, 0).map(Some)
+    }
+
+    pub(super) fn decode(tokens: &mut Tokens<'a>, depth: u32) -> Result<Self, Failure> {
+        if depth > MAX_INDEX_DEPTH {
+            return Err(Failure::limit(format!("indices nest more than {MAX_INDEX_DEPTH} deep")));
+        }
+        let start = *tokens;
+        let token = tokens.read()?;
+        let register = Register::from_repr(bits(token, 12, 8) as u8).ok_or_else(|| {
+            Failure::malformed(format!("unknown register type {}", bits(token, 12, 8)))
+        })?;
+        let (mask, swizzle) = selection(token)?;
+        let mut operand = Self { register, mask, swizzle, tokens: start, ..Self::default() };
+
+        let mut last = token;
+        while bits(last, 31, 1) != 0 {
+            last = tokens.read()?;
+            // The rest of a modifier token is the minimum precision, which 32 bits always meet.
+            if bits(last, 0, 6) == 1 {
+                operand.negate = bits(last, 6, 1) != 0;
+                operand.absolute = bits(last, 7, 1) != 0;
+            }
+        }
+
+        if matches!(register, Register::Immediate32 | Register::Immediate64) {
+            let scalar_words = if register == Register::Immediate64 { 2 } else { 1 };
+            let count = if bits(token, 0, 2) == 2 { 4 } else { scalar_words };
+            let words = tokens.split_off(count)?;
+            operand.immediate = std::array::from_fn(|word| words.peek(word % count).unwrap_or(0));
+            operand.swizzle = IDENTITY;
+        }
+
+        for dimension in 0..bits(token, 20, 2) {
+            let index = &mut operand.indices[dimension as usize];
+            let form = bits(token, 22 + 3 * dimension, 3);
+            if !matches!(form, 0 | 2 | 3) {
+                return Err(Failure::malformed(format!("unknown or 64-bit index form {form}")));
+            }
+            if form != 2 {
+                index.offset = tokens.read()?;
+            }
+            if form != 0 {
+                // An instruction has at most 127 tokens.
+                index.relative = (start.len() - tokens.len()) as u8;
+                Self::decode(tokens, depth + 1)?;
+            }
+        }
+        Ok(operand)
+    }
+}
+
+/// The mask and the swizzle that an operand token stands for.
+fn selection(token: u32) -> Result<(u8, u8), Failure> {
+    let field = bits(token, 4, 8) as u8;
+    match (bits(token, 0, 2), bits(token, 2, 2)) {
+        (0 | 1, _) => Ok((1, 0)),
+        (2, 0) => Ok((field & 0xf, IDENTITY)),
+        (2, 1) => Ok((0xf, field)),
+        (2, 2) => Ok((1 << (field & 3), (field & 3) * 0b01_01_01_01)),
+        _ => Err(Failure::malformed("an operand has an unknown component selection")),
+    }
+}

@@ -1,0 +1,87 @@
+//! Signatures: the semantic and type of each input and output register.
+
+use std::ffi::CStr;
+
+use shaderd_guest::{Failure, Scalar};
+use strum::FromRepr;
+
+use super::container::word;
+
+/// Four components in each of 32 registers, and the values that have no register.
+const MAX_ELEMENTS: u32 = 160;
+const MAX_NAME_BYTES: usize = 256;
+
+/// A value that the pipeline itself makes or takes. Signatures and declarations agree on these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr)]
+#[repr(u32)]
+pub enum SystemValue {
+    Position = 1,
+    ClipDistance,
+    CullDistance,
+    RenderTargetArrayIndex,
+    ViewportArrayIndex,
+    VertexId,
+    PrimitiveId,
+    InstanceId,
+    IsFrontFace,
+    SampleIndex,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Element<'a> {
+    pub name: &'a [u8],
+    pub semantic_index: u32,
+    pub scalar: Scalar,
+    /// `u32::MAX` for depth, coverage and the like.
+    pub register: u32,
+    pub mask: u8,
+}
+
+/// A signature chunk, not yet read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Signature<'a> {
+    tag: [u8; 4],
+    body: &'a [u8],
+    offset: u32,
+}
+
+impl<'a> Signature<'a> {
+    pub(super) fn new(tag: [u8; 4], body: &'a [u8], offset: u32) -> Self {
+        Self { tag, body, offset }
+    }
+
+    pub fn elements(&self) -> Result<Vec<Element<'a>>, Failure> {
+        let count = word(self.body, 0).unwrap_or(0);
+        if count > MAX_ELEMENTS {
+            let message = format!("a signature has more than {MAX_ELEMENTS} elements");
+            return Err(Failure::malformed(message).at(self.offset));
+        }
+        let damaged = |index| {
+            Failure::malformed(format!("element {index} of a signature is damaged")).at(self.offset)
+        };
+        (0..count as usize).map(|index| self.element(index).ok_or_else(|| damaged(index))).collect()
+    }
+
+    fn element(&self, index: usize) -> Option<Element<'a>> {
+        // Later versions put a stream before the common fields, and a precision after them.
+        let (stride, skip) = match self.tag[3] {
+            b'1' => (32, 4),
+            b'5' => (28, 4),
+            _ => (24, 0),
+        };
+        let record = self.body.get(word(self.body, 4)? as usize..)?.get(index * stride + skip..)?;
+        let name = self.body.get(word(record, 0)? as usize..)?;
+        let name = CStr::from_bytes_until_nul(&name[..name.len().min(MAX_NAME_BYTES + 1)]).ok()?;
+        Some(Element {
+            name: name.to_bytes(),
+            semantic_index: word(record, 4)?,
+            scalar: match word(record, 12)? {
+                1 => Scalar::Uint,
+                2 => Scalar::Sint,
+                _ => Scalar::Float,
+            },
+            register: word(record, 16)?,
+            mask: word(record, 20)? as u8 & 0xf,
+        })
+    }
+}
