@@ -1,0 +1,97 @@
+use std::path::Path;
+use std::sync::Arc;
+
+use prost::Message;
+use shaderd_guest::Guest;
+use shaderd_proto::v1::shaderd_client::ShaderdClient;
+use shaderd_proto::{Lookup, MAX_REQUEST_BYTES, Reply, v1};
+use tokio::sync::Mutex;
+use tonic::transport::Channel;
+
+use crate::stream::LookupStream;
+use crate::{CodegenVersion, DaemonInfo, Error, Stats, socket};
+
+/// The most that a request's id adds to its encoding.
+const ID_BYTES: usize = 11;
+
+/// A connection to the daemon. Clones share it, and any number of calls may run at once.
+#[derive(Clone, Debug)]
+pub struct Client(Arc<Connection>);
+
+#[derive(Debug)]
+struct Connection {
+    service: ShaderdClient<Channel>,
+    daemon: DaemonInfo,
+    /// Opened by the first lookup, and again after it has ended.
+    stream: Mutex<Option<Arc<LookupStream>>>,
+}
+
+impl Client {
+    /// Connects to a daemon of this process's own user, usually at
+    /// [`default_socket_path`](crate::default_socket_path).
+    pub async fn connect(socket: impl AsRef<Path>) -> Result<Self, Error> {
+        let mut service = ShaderdClient::new(socket::channel(socket.as_ref()).await?);
+        let build = concat!(env!("CARGO_PKG_NAME"), " ", env!("CARGO_PKG_VERSION")).to_owned();
+        let hello = v1::HelloRequest { build, capabilities: Vec::new() };
+        let daemon = body(service.hello(hello).await)?;
+        Ok(Self(Arc::new(Connection { service, daemon, stream: Mutex::new(None) })))
+    }
+
+    /// What the daemon said of itself when [`connect`](Self::connect) reached it.
+    pub fn daemon(&self) -> &DaemonInfo {
+        &self.0.daemon
+    }
+
+    /// Asks once. [`resolve`](Self::resolve) also answers the daemon's questions.
+    ///
+    /// Dropping the future abandons the reply, and leaves the other lookups as they are.
+    pub async fn lookup(&self, lookup: &Lookup) -> Result<Reply, Error> {
+        let request = v1::LookupRequest::from(lookup);
+        // The daemon would end the stream, and the other lookups with it.
+        let length = request.encoded_len() + ID_BYTES;
+        if length > MAX_REQUEST_BYTES {
+            return Err(Error::TooLarge(length));
+        }
+        self.stream().await?.call(request).await?.try_into().map_err(Error::from_field)
+    }
+
+    pub async fn stats(&self) -> Result<Stats, Error> {
+        body(self.service().stats(v1::StatsRequest {}).await)
+    }
+
+    /// Raises the codegen version of one guest, or of all, and returns the new versions.
+    pub async fn bump(&self, guest: Option<Guest>) -> Result<Vec<CodegenVersion>, Error> {
+        let response = body(self.service().bump(v1::BumpRequest::from(guest)).await)?;
+        Ok(response.codegen_versions)
+    }
+
+    /// Returns once the sources and output of every lookup answered so far are durable.
+    pub async fn flush(&self) -> Result<(), Error> {
+        body(self.service().flush(v1::FlushRequest {}).await).map(drop)
+    }
+
+    /// Asks the daemon to finish its work, flush and exit. Returns before it has exited.
+    pub async fn stop(&self) -> Result<(), Error> {
+        body(self.service().stop(v1::StopRequest {}).await).map(drop)
+    }
+
+    fn service(&self) -> ShaderdClient<Channel> {
+        self.0.service.clone()
+    }
+
+    async fn stream(&self) -> Result<Arc<LookupStream>, Error> {
+        let mut current = self.0.stream.lock().await;
+        match &*current {
+            Some(stream) if stream.is_open() => Ok(stream.clone()),
+            _ => {
+                // Boxed, so that this rare path does not swell every lookup's future.
+                let stream = Box::pin(LookupStream::open(self.service())).await?;
+                Ok(current.insert(Arc::new(stream)).clone())
+            }
+        }
+    }
+}
+
+fn body<T>(response: Result<tonic::Response<T>, tonic::Status>) -> Result<T, Error> {
+    response.map(tonic::Response::into_inner).map_err(|status| Error::from_status(&status))
+}

@@ -1,0 +1,100 @@
+//! Finding the daemon's Unix socket, and connecting to it.
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use hyper_util::rt::TokioIo;
+use tokio::net::UnixStream;
+use tonic::transport::{Channel, Endpoint};
+
+use crate::Error;
+
+/// Where the daemon listens: `$SHADERD_SOCKET`, else `$XDG_RUNTIME_DIR/shaderd/socket`, else
+/// `/tmp/shaderd-UID/socket`.
+///
+/// The socket has a directory to itself, so that a sandbox can be given just that. Another user
+/// could make the one in `/tmp` first, which is why a client checks who answers.
+pub fn default_socket_path() -> PathBuf {
+    socket_path(env::var_os("SHADERD_SOCKET"), env::var_os("XDG_RUNTIME_DIR"), own_uid())
+}
+
+fn socket_path(explicit: Option<OsString>, runtime_dir: Option<OsString>, uid: u32) -> PathBuf {
+    if let Some(path) = explicit.filter(|path| !path.is_empty()) {
+        return path.into();
+    }
+    // The XDG specification says to ignore a relative path.
+    match runtime_dir.map(PathBuf::from).filter(|dir| dir.is_absolute()) {
+        Some(dir) => dir.join("shaderd/socket"),
+        None => format!("/tmp/shaderd-{uid}/socket").into(),
+    }
+}
+
+fn own_uid() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+/// A channel that is connected now, and connects again after losing the daemon.
+pub(crate) async fn channel(socket: &Path) -> Result<Channel, Error> {
+    let (mut first, socket) = (Some(connect(socket, own_uid()).await?), socket.to_owned());
+    let path = socket.clone();
+    let connector = tower::service_fn(move |_| {
+        let (first, path) = (first.take(), path.clone());
+        async move {
+            match first {
+                Some(stream) => Ok(TokioIo::new(stream)),
+                None => connect(&path, own_uid()).await.map(TokioIo::new),
+            }
+        }
+    });
+    // With HTTP/2's default sizes, a typical reply would wait for window updates.
+    Endpoint::from_static("http://localhost")
+        .initial_stream_window_size(16 << 20)
+        .initial_connection_window_size(32 << 20)
+        .max_frame_size(1 << 20)
+        .connect_with_connector(connector)
+        .await
+        .map_err(|error| Error::Connect { socket, cause: io::Error::other(error) })
+}
+
+async fn connect(socket: &Path, expected_uid: u32) -> Result<UnixStream, Error> {
+    let failed = |cause: io::Error| match cause.kind() {
+        ErrorKind::NotFound | ErrorKind::ConnectionRefused => {
+            Error::NotRunning { socket: socket.to_owned() }
+        }
+        _ => Error::Connect { socket: socket.to_owned(), cause },
+    };
+    let stream = UnixStream::connect(socket).await.map_err(failed)?;
+    match stream.peer_cred().map_err(failed)?.uid() {
+        uid if uid == expected_uid => Ok(stream),
+        uid => Err(Error::ForeignUser { socket: socket.to_owned(), uid }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_variable_comes_first_and_tmp_last() {
+        let path = |explicit: Option<&str>, runtime_dir: Option<&str>| {
+            socket_path(explicit.map(Into::into), runtime_dir.map(Into::into), 1000)
+        };
+        assert_eq!(path(Some("my socket"), Some("/run/u")), Path::new("my socket"));
+        assert_eq!(path(Some(""), Some("/run/u")), Path::new("/run/u/shaderd/socket"));
+        for unusable in [None, Some(""), Some("run")] {
+            assert_eq!(path(None, unusable), Path::new("/tmp/shaderd-1000/socket"));
+        }
+    }
+
+    #[tokio::test]
+    async fn a_listener_of_another_user_is_refused() {
+        let dir = tempfile::tempdir().unwrap();
+        let socket = dir.path().join("socket");
+        let _listener = tokio::net::UnixListener::bind(&socket).unwrap();
+        assert!(connect(&socket, own_uid()).await.is_ok());
+        let refused = connect(&socket, own_uid() + 1).await;
+        assert!(matches!(refused, Err(Error::ForeignUser { uid, .. }) if uid == own_uid()));
+    }
+}

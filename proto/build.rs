@@ -1,0 +1,37 @@
+//! Generates the Rust form of `shaderd/v1`, without protoc.
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use prost_types::field_descriptor_proto::Type;
+
+/// Fields of `StageOutput` that Rust sees as `Bytes`. A nested message and a byte string are the
+/// same on the wire, so the daemon serves these as it stored them, and other clients see types.
+const KEPT_ENCODED: [&str; 2] = ["modules", "dependencies"];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=shaderd");
+    let mut compiler = protox::Compiler::new(["."])?;
+    compiler.include_imports(true).include_source_info(true);
+    compiler.open_file("shaderd/v1/service.proto")?;
+    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
+    fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
+
+    let mut descriptors = compiler.file_descriptor_set();
+    let messages = descriptors.file.iter_mut().flat_map(|file| &mut file.message_type);
+    let fields = messages.filter(|message| message.name() == "StageOutput");
+    for field in fields.flat_map(|message| &mut message.field) {
+        if KEPT_ENCODED.contains(&field.name()) {
+            field.set_type(Type::Bytes);
+            field.type_name = None;
+        }
+    }
+
+    tonic_prost_build::configure()
+        .bytes(".")
+        .build_transport(false)
+        .type_attribute(".shaderd.v1.StatsResponse", "#[derive(serde::Serialize)]")
+        .compile_fds(descriptors)?;
+    Ok(())
+}

@@ -1,0 +1,87 @@
+use shaderd_guest::{Answer, BufferShape, Fact, Question};
+
+use super::enums::{Numbered, named};
+use super::{InvalidField, Result, field, required};
+use crate::v1::{self, answer, question};
+
+impl From<&Fact> for v1::Fact {
+    fn from(Fact { question, answer, guessed }: &Fact) -> Self {
+        Self { question: Some(question.into()), answer: Some(answer.into()), guessed: *guessed }
+    }
+}
+
+impl TryFrom<v1::Fact> for Fact {
+    type Error = InvalidField;
+
+    fn try_from(fact: v1::Fact) -> Result<Self> {
+        Ok(Self {
+            question: required("question", fact.question)?,
+            answer: required("answer", fact.answer)?,
+            guessed: fact.guessed,
+        })
+    }
+}
+
+impl From<&Question> for v1::Question {
+    fn from(question: &Question) -> Self {
+        use question::Kind;
+        let kind = match question {
+            &Question::Code { length } => Kind::Code(v1::CodeQuestion { length }),
+            &Question::ConstantWords { slot, offset, count } => {
+                Kind::ConstantWords(v1::ConstantWords { slot, offset, count })
+            }
+            Question::Image(source) => Kind::Image(source.into()),
+            Question::Format(source) => Kind::Format(source.into()),
+            Question::Buffer(source) => Kind::Buffer(source.into()),
+        };
+        Self { kind: Some(kind) }
+    }
+}
+
+impl TryFrom<v1::Question> for Question {
+    type Error = InvalidField;
+
+    fn try_from(question: v1::Question) -> Result<Self> {
+        use question::Kind;
+        Ok(match question.kind.ok_or_else(InvalidField::missing)? {
+            Kind::Code(v1::CodeQuestion { length }) => Self::Code { length },
+            Kind::ConstantWords(v1::ConstantWords { slot, offset, count }) => {
+                Self::ConstantWords { slot, offset, count }
+            }
+            Kind::Image(source) => Self::Image(field("image", source)?),
+            Kind::Format(source) => Self::Format(field("format", source)?),
+            Kind::Buffer(source) => Self::Buffer(field("buffer", source)?),
+        })
+    }
+}
+
+impl From<&Answer> for v1::Answer {
+    fn from(answer: &Answer) -> Self {
+        use answer::Kind;
+        let kind = match answer {
+            Answer::Words(words) => Kind::Words(v1::Words { words: words.clone() }),
+            Answer::Image(shape) => Kind::Image(shape.into()),
+            Answer::Format(format) => Kind::Format(format.number()),
+            &Answer::Buffer(BufferShape { stride, mode }) => {
+                Kind::Buffer(v1::BufferShape { stride, mode })
+            }
+        };
+        Self { kind: Some(kind) }
+    }
+}
+
+impl TryFrom<v1::Answer> for Answer {
+    type Error = InvalidField;
+
+    fn try_from(answer: v1::Answer) -> Result<Self> {
+        use answer::Kind;
+        Ok(match answer.kind.ok_or_else(InvalidField::missing)? {
+            Kind::Words(v1::Words { words }) => Self::Words(words),
+            Kind::Image(shape) => Self::Image(field("image", shape)?),
+            Kind::Format(format) => Self::Format(named("format", format)?),
+            Kind::Buffer(v1::BufferShape { stride, mode }) => {
+                Self::Buffer(BufferShape { stride, mode })
+            }
+        })
+    }
+}
