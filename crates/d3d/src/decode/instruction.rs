@@ -57,7 +57,7 @@ impl<'a> Instruction<'a> {
     /// Fills `operands` with as many as the opcode has, and returns the tokens after them.
     pub fn read_operands(
         &self,
-        operands: &mut [Operand<'a>; Self::MAX_OPERANDS],
+        operands: &mut [Operand<'a>; Instruction::MAX_OPERANDS],
     ) -> Result<Tokens<'a>, Failure> {
         let mut tokens = self.body;
         for operand in &mut operands[..self.opcode.operand_count()] {
