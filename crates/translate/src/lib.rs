@@ -1,10 +1,14 @@
 //! Guest shaders to SPIR-V: the one entry point, and the order of the passes.
 
+mod fingerprint;
+
 /// The stage that Direct3D bytecode was compiled for, which a dump does not say.
 pub use shaderd_d3d::stage as d3d_stage;
 use shaderd_guest::{
     Dependency, Digest, Failure, Guest, Identity, Module, Refusal, Request, Shader, limits,
 };
+
+pub use self::fingerprint::fingerprint;
 
 /// What became of one shader.
 #[derive(Clone, Debug, PartialEq, Eq)]
