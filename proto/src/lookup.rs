@@ -79,7 +79,7 @@ pub enum Reply {
 pub struct StageOutput {
     pub stage: Stage,
     pub identity: Identity,
-    /// The output was in the cache when the request came.
+    /// This request caused no translation: the output was in the cache, or already being made.
     pub hit: bool,
     pub modules: Vec<Module>,
     /// The output is right for this code wherever these hold.
