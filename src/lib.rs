@@ -1,1 +1,23 @@
 //! The shaderd daemon and its commands.
+//!
+//! A request goes from [`server`] to [`cache`], which finds its output in [`store`] or has
+//! [`pool`] translate it. The commands of [`cli`] are clients like any other.
+
+pub mod cache;
+pub mod cli;
+pub mod lock;
+#[path = "../migrations/mod.rs"]
+mod migrations;
+pub mod pool;
+pub mod server;
+pub mod store;
+
+use shaderd_guest::Guest;
+use strum::VariantArray;
+
+/// The release, and a hash that tells apart builds whose translators differ.
+pub fn build() -> String {
+    let fingerprints = Guest::VARIANTS.iter().map(|&guest| shaderd_translate::fingerprint(guest));
+    let hash = blake3::hash(fingerprints.collect::<String>().as_bytes());
+    format!("{}+{}", env!("CARGO_PKG_VERSION"), &hash.to_hex()[..8])
+}

@@ -1,0 +1,90 @@
+//! The regular files under some paths.
+
+use std::collections::HashSet;
+use std::fs::{self, ReadDir};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::d3d;
+
+#[derive(Debug)]
+pub struct Entry {
+    pub path: PathBuf,
+    /// It is one of the paths that were given, not something found in a folder.
+    pub named: bool,
+}
+
+#[derive(Debug)]
+pub struct Unreadable {
+    pub path: PathBuf,
+    pub error: io::Error,
+}
+
+/// Follows links, and enters each folder once however many lead to it. In a folder, pipes, devices
+/// and broken links are passed over. Memory grows with the number of folders, not of files.
+pub fn walk(paths: &[PathBuf]) -> impl Iterator<Item = Result<Entry, Unreadable>> + '_ {
+    Walk { named: paths.iter(), current: None, waiting: Vec::new(), entered: HashSet::new() }
+}
+
+struct Walk<'a> {
+    named: std::slice::Iter<'a, PathBuf>,
+    /// Only one folder is open at a time, so depth costs no file descriptors.
+    current: Option<(PathBuf, ReadDir)>,
+    waiting: Vec<PathBuf>,
+    /// Canonical paths.
+    entered: HashSet<PathBuf>,
+}
+
+impl Iterator for Walk<'_> {
+    type Item = Result<Entry, Unreadable>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let (path, named) = match self.next_path()? {
+                Ok(found) => found,
+                Err(unreadable) => return Some(Err(unreadable)),
+            };
+            let error = match fs::metadata(&path) {
+                Ok(file) if file.is_file() => return Some(Ok(Entry { path, named })),
+                Ok(file) if file.is_dir() => {
+                    self.waiting.push(path);
+                    continue;
+                }
+                Ok(_) if named => io::Error::other("not a regular file or a folder"),
+                Err(error) if named || !path.is_symlink() || d3d::has_extension(&path) => error,
+                _ => continue,
+            };
+            return Some(Err(Unreadable { path, error }));
+        }
+    }
+}
+
+impl Walk<'_> {
+    /// The next path, and whether it was named.
+    fn next_path(&mut self) -> Option<Result<(PathBuf, bool), Unreadable>> {
+        loop {
+            if let Some((path, mut entries)) = self.current.take() {
+                match entries.next() {
+                    Some(Ok(entry)) => {
+                        self.current = Some((path, entries));
+                        return Some(Ok((entry.path(), false)));
+                    }
+                    Some(Err(error)) => return Some(Err(Unreadable { path, error })),
+                    None => {}
+                }
+            }
+            let Some(path) = self.waiting.pop() else {
+                return self.named.next().map(|path| Ok((path.clone(), true)));
+            };
+            match self.enter(&path) {
+                Ok(entries) => self.current = entries.map(|entries| (path, entries)),
+                Err(error) => return Some(Err(Unreadable { path, error })),
+            }
+        }
+    }
+
+    fn enter(&mut self, folder: &Path) -> io::Result<Option<ReadDir>> {
+        let is_new = self.entered.insert(folder.canonicalize()?);
+        is_new.then(|| fs::read_dir(folder)).transpose()
+    }
+}

@@ -1,0 +1,141 @@
+//! From a program to its reply, stage by stage.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use futures_util::future::join_all;
+use shaderd_guest::{Failure, Identity, Question, Refusal, Shader};
+use shaderd_proto::{Lookup, StageQuestions, v1};
+
+use super::key::ShaderKey;
+use super::miss::Miss;
+use super::variants::{Found, Output};
+use super::versions::Version;
+use super::{Cache, contain_panic};
+
+/// Where one stage of a lookup stands.
+pub(super) enum State {
+    Output {
+        key: ShaderKey,
+        output: Output,
+        hit: bool,
+    },
+    /// There is no key if the code could not even be identified.
+    Needs(Option<ShaderKey>, Vec<Question>),
+    Unidentified(Failure),
+    Missing(ShaderKey),
+}
+
+pub enum Progress {
+    Answered(v1::Reply),
+    Unfinished(Unfinished),
+}
+
+/// A lookup that must wait for translations.
+pub struct Unfinished {
+    cache: Arc<Cache>,
+    version: Arc<Version>,
+    lookup: Arc<Lookup>,
+    states: Vec<State>,
+}
+
+impl Cache {
+    /// Does all that can be done without translating. The request must be valid.
+    pub fn lookup(self: &Arc<Self>, lookup: Lookup) -> Progress {
+        let shaders = &lookup.request.shaders;
+        let version = self.versions.pin(shaders[0].guest);
+        let states: Vec<_> = shaders.iter().map(|it| self.look_up(&version, &lookup, it)).collect();
+        if lookup.cache_only || !states.iter().any(|state| matches!(state, State::Missing(_))) {
+            return Progress::Answered(self.reply(&lookup, states));
+        }
+        let lookup = Arc::new(lookup);
+        Progress::Unfinished(Unfinished { cache: self.clone(), version, lookup, states })
+    }
+
+    fn look_up(&self, version: &Version, lookup: &Lookup, shader: &Shader) -> State {
+        let identify = || contain_panic(|| self.translator.identify(shader))?.map(|it| it.digest);
+        let digest = match lookup.digest(shader.stage).map_or_else(identify, Ok) {
+            Ok(digest) => digest,
+            Err(Refusal::Needs(questions)) => return State::Needs(None, questions),
+            Err(Refusal::Failed(failure)) => return State::Unidentified(failure),
+        };
+        let key = ShaderKey { guest: shader.guest, stage: shader.stage, digest };
+        let context = lookup.request.context(shader);
+        match self.variants.find(version, key, context, !lookup.omit_output) {
+            Found::Hit(output) => {
+                self.counters.hits.fetch_add(1, Relaxed);
+                State::Output { key, output, hit: true }
+            }
+            Found::Undecided(questions) => State::Needs(Some(key), questions),
+            Found::Nothing => {
+                self.counters.misses.fetch_add(1, Relaxed);
+                State::Missing(key)
+            }
+        }
+    }
+
+    /// A failure outweighs a miss, and a miss a question.
+    fn reply(&self, lookup: &Lookup, states: Vec<State>) -> v1::Reply {
+        if let Some(keys) = states.iter().map(State::key_to_keep).collect::<Option<Vec<_>>>() {
+            self.write(|store| self.sources.keep(store.sources(), &lookup.request, &keys));
+        }
+        let (mut done, mut needs, mut missing) = (Vec::new(), Vec::new(), Vec::new());
+        for (&Shader { stage, .. }, state) in lookup.request.shaders.iter().zip(states) {
+            match state {
+                State::Output { key, output: Output { variant, encoded_modules }, hit } => {
+                    if let Err(failure) = &variant.result {
+                        return v1::Reply::failed(stage, failure);
+                    }
+                    let identity = Identity { digest: key.digest, extent: variant.extent };
+                    let mut output = v1::StageOutput::new(stage, identity, hit);
+                    if !lookup.omit_output {
+                        output.modules = encoded_modules;
+                        output.dependencies = variant.encoded_dependencies.clone();
+                    }
+                    done.push(output);
+                }
+                State::Unidentified(failure) => return v1::Reply::failed(stage, &failure),
+                State::Needs(_, questions) => needs.push(StageQuestions { stage, questions }),
+                State::Missing(_) => missing.push(stage),
+            }
+        }
+        if !missing.is_empty() {
+            v1::Reply::miss(&missing)
+        } else if !needs.is_empty() {
+            v1::Reply::needs(&needs)
+        } else {
+            v1::Reply::done(done)
+        }
+    }
+}
+
+impl State {
+    /// A cache-only lookup that misses leaves no trace.
+    fn key_to_keep(&self) -> Option<ShaderKey> {
+        match *self {
+            Self::Output { key, .. } => Some(key),
+            Self::Needs(key, _) => key,
+            Self::Unidentified(_) | Self::Missing(_) => None,
+        }
+    }
+}
+
+impl Unfinished {
+    /// Translates the missing stages side by side.
+    pub async fn finish(self) -> v1::Reply {
+        let Self { cache, version, lookup, states } = self;
+        let settle = |(index, state)| {
+            let (cache, version, lookup) = (cache.clone(), version.clone(), lookup.clone());
+            async move {
+                match state {
+                    State::Missing(key) => {
+                        Miss { cache, version, lookup, index, key }.settle().await
+                    }
+                    settled => settled,
+                }
+            }
+        };
+        let states = join_all(states.into_iter().enumerate().map(settle)).await;
+        cache.reply(&lookup, states)
+    }
+}

@@ -1,0 +1,140 @@
+//! Having one stage translated, or sharing in a translation that is under way.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use shaderd_guest::{Context, Dependency, Failure, Match, Question, Refusal, Request};
+use shaderd_proto::Lookup;
+
+use super::key::ShaderKey;
+use super::lookup::State;
+use super::variants::{Found, Output};
+use super::versions::Version;
+use super::{Cache, Translation, contain_panic, sources};
+use crate::pool::Priority;
+
+/// What a flight tells all who wait for it.
+#[derive(Clone)]
+pub(super) enum Outcome {
+    Translated(Output),
+    /// An earlier flight landed between the miss and the job.
+    Stored(Output),
+    Needs {
+        read: Vec<Dependency>,
+        questions: Vec<Question>,
+    },
+    /// What it had read is unknown, so this is neither shared nor cached.
+    Broke(Failure),
+}
+
+impl Outcome {
+    /// Whether a translation for `context` would have ended the same way.
+    fn holds_for(&self, context: Context) -> bool {
+        match self {
+            Self::Translated(output) | Self::Stored(output) => {
+                context.check(&output.variant.dependencies) == Match::Holds
+            }
+            Self::Needs { read, questions } => {
+                // Another request may have sent more code.
+                let is_open =
+                    |it| !matches!(it, &Question::Code { .. }) && context.fact(it).is_none();
+                context.check(read) == Match::Holds && questions.iter().all(is_open)
+            }
+            Self::Broke(_) => false,
+        }
+    }
+}
+
+/// The shader at `index` of a lookup, which the cache lacks.
+#[derive(Clone)]
+pub(super) struct Miss {
+    pub cache: Arc<Cache>,
+    pub version: Arc<Version>,
+    pub lookup: Arc<Lookup>,
+    pub index: usize,
+    pub key: ShaderKey,
+}
+
+impl Miss {
+    fn context(&self) -> Context<'_> {
+        self.lookup.request.context(&self.lookup.request.shaders[self.index])
+    }
+
+    pub async fn settle(self) -> State {
+        let key = self.key;
+        let priority = match self.lookup.priority {
+            shaderd_proto::Priority::Live => Priority::Live,
+            shaderd_proto::Priority::Background => Priority::Background,
+        };
+        let (outcome, own) = loop {
+            let miss = self.clone();
+            let flight = (key, self.version.name.epoch);
+            let landed =
+                self.cache.flights.join_or_start(flight, priority, move || miss.run()).await;
+            let outcome = landed.result.unwrap_or_else(|| {
+                Outcome::Broke(Failure::internal("the daemon panicked: see its log"))
+            });
+            if landed.own || outcome.holds_for(self.context()) {
+                break (outcome, landed.own);
+            }
+        };
+        match outcome {
+            Outcome::Translated(output) => State::Output { key, output, hit: !own },
+            Outcome::Stored(output) => State::Output { key, output, hit: true },
+            Outcome::Needs { questions, .. } => State::Needs(Some(key), questions),
+            Outcome::Broke(failure) => {
+                let output = Output::new(0, Vec::new(), Err(failure));
+                State::Output { key, output, hit: false }
+            }
+        }
+    }
+
+    /// Runs on a worker.
+    fn run(self) -> Outcome {
+        let Self { cache, version, key, .. } = &self;
+        if let Found::Hit(output) = cache.variants.find(version, *key, self.context(), false) {
+            return Outcome::Stored(output);
+        }
+        let ask_for_code =
+            || Outcome::Needs { read: Vec::new(), questions: vec![Question::Code { length: 0 }] };
+        let Some(request) = self.request_with_code() else { return ask_for_code() };
+        let shader = &request.shaders[self.index];
+        let identity =
+            contain_panic(|| cache.translator.identify(shader)).ok().and_then(Result::ok);
+        // Code that another build stored may have another extent, and so another digest, in this.
+        let Some(identity) = identity.filter(|identity| identity.digest == key.digest) else {
+            return ask_for_code();
+        };
+        cache.write(|store| sources::keep_translated_code(store.sources(), *key, &shader.code));
+
+        cache.counters.translations.fetch_add(1, Relaxed);
+        let Translation { dependencies, result } =
+            match contain_panic(|| cache.translator.translate(&request, shader)) {
+                Ok(translation) => translation,
+                Err(failure) => return Outcome::Broke(failure),
+            };
+        let result = match result {
+            Ok(modules) => Ok(modules),
+            Err(Refusal::Failed(failure)) => Err(failure),
+            Err(Refusal::Needs(questions)) => {
+                return Outcome::Needs { read: dependencies, questions };
+            }
+        };
+        let output = Output::new(identity.extent, dependencies, result);
+        if cache.write(|_| cache.variants.insert(version, *key, &output)) {
+            cache.note_output_written();
+        }
+        Outcome::Translated(output)
+    }
+
+    /// The stored code stands in for a digest.
+    fn request_with_code(&self) -> Option<Cow<'_, Request>> {
+        let mut request = Cow::Borrowed(&self.lookup.request);
+        if self.lookup.digest(self.key.stage).is_some() {
+            let code = sources::code(self.cache.store.as_ref()?.sources(), self.key)?;
+            request.to_mut().shaders[self.index].code = code;
+        }
+        Some(request)
+    }
+}

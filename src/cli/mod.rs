@@ -1,0 +1,113 @@
+//! The `shaderd` command line: see `docs/commands.md`.
+
+mod connect;
+mod control;
+mod paths;
+mod prewarm;
+mod report;
+mod serve;
+mod translate;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Parser, Subcommand};
+use shaderd_guest::Guest;
+use strum::VariantArray;
+
+use self::report::{Format, note};
+use crate::server::SocketHeld;
+
+/// `EX_TEMPFAIL`, with which `serve` says that another daemon has the socket.
+const SOCKET_HELD: u8 = 75;
+
+const ENVIRONMENT: &str = "\
+Environment:
+  SHADERD_SOCKET  The daemon's Unix socket [default: $XDG_RUNTIME_DIR/shaderd/socket]
+  SHADERD_STORE   The directory that holds the cache [default: $XDG_DATA_HOME/shaderd]
+
+A command that needs the daemon starts one if none is running.";
+
+/// Translates guest GPU shaders to SPIR-V, and keeps the results for every emulator
+#[derive(Parser)]
+#[command(name = "shaderd", version, long_version = crate::build(), after_help = ENVIRONMENT)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the daemon in the foreground
+    Serve,
+    /// Fill the cache from shader dumps
+    Prewarm {
+        /// Dump files, and folders to search at any depth
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Translate dump files to SPIR-V files, without a daemon or store
+    Translate {
+        /// Dump files, and folders to search at any depth
+        #[arg(required = true, value_name = "FILE")]
+        paths: Vec<PathBuf>,
+        /// Where to write each module (.spv) and each program's recipes (.json)
+        #[arg(long, short, value_name = "DIR")]
+        out: PathBuf,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Show the daemon's counters and the store's contents
+    Stats {
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Raise the codegen version, so that everything is translated again
+    Bump {
+        /// Raise only this guest's
+        #[arg(long, ignore_case = true, value_parser = guest_parser())]
+        guest: Option<Guest>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Stop the daemon, and wait until it has gone
+    Stop {
+        #[command(flatten)]
+        format: Format,
+    },
+}
+
+fn guest_parser() -> impl TypedValueParser<Value = Guest> {
+    PossibleValuesParser::new(Guest::VARIANTS.iter().map(Guest::to_string))
+        .try_map(|name| name.parse::<Guest>())
+}
+
+pub fn main() -> ExitCode {
+    run(Arguments::parse().command).unwrap_or_else(|error| {
+        note(format_args!("{error:#}"));
+        if error.is::<SocketHeld>() { SOCKET_HELD.into() } else { ExitCode::FAILURE }
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(async {
+        match command {
+            Command::Serve => serve::run().await?,
+            Command::Prewarm { paths, format } => return prewarm::run(paths, format).await,
+            Command::Translate { paths, out, format } => {
+                return translate::run(&paths, &out, format);
+            }
+            Command::Stats { format } => control::stats(format).await?,
+            Command::Bump { guest, format } => control::bump(guest, format).await?,
+            Command::Stop { format } => control::stop(format).await?,
+        }
+        Ok(ExitCode::SUCCESS)
+    });
+    runtime.shutdown_background();
+    result
+}

@@ -1,0 +1,87 @@
+//! Results go to standard output, and all else to standard error.
+
+use std::fmt::{self, Display, Write as _};
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use shaderd_guest::Failure;
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Format {
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Format {
+    pub fn print(self, report: &(impl Serialize + Display)) -> Result<()> {
+        let text = if self.json { serde_json::to_string(report)? } else { report.to_string() };
+        match writeln!(io::stdout(), "{text}") {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            result => result.context("cannot write to standard output"),
+        }
+    }
+}
+
+/// A line on standard error.
+pub fn note(message: impl Display) {
+    let _ = writeln!(io::stderr(), "shaderd: {}", Escaped(message));
+}
+
+/// Text from outside, with its control characters made harmless to a terminal.
+pub struct Escaped<T>(pub T);
+
+impl<T: Display> Display for Escaped<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.to_string().chars().try_for_each(|character| {
+            if character.is_control() {
+                character.escape_default().fmt(f)
+            } else {
+                f.write_char(character)
+            }
+        })
+    }
+}
+
+/// A program of a dump that has no translation.
+#[derive(Serialize)]
+pub struct FailedProgram {
+    pub path: String,
+    #[serde(flatten)]
+    cause: Cause,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Cause {
+    Shader(Failure),
+    /// Has the keys of a [`Failure`] that make sense for it.
+    Io {
+        kind: &'static str,
+        message: String,
+    },
+}
+
+impl Cause {
+    pub fn io(doing: impl Display, error: &io::Error) -> Self {
+        Self::Io { kind: "io", message: format!("{doing}: {error}") }
+    }
+}
+
+impl FailedProgram {
+    pub fn new(path: &Path, cause: Cause) -> Self {
+        Self { path: path.display().to_string(), cause }
+    }
+}
+
+impl Display for FailedProgram {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cause: &dyn Display = match &self.cause {
+            Cause::Shader(failure) => failure,
+            Cause::Io { message, .. } => message,
+        };
+        write!(f, "failed: {}: {}", Escaped(&self.path), Escaped(cause))
+    }
+}

@@ -1,0 +1,78 @@
+//! A thread that serves its share of the connections.
+//!
+//! Each has a single-threaded runtime, so a hit is read, looked up and written without waking
+//! another thread.
+
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::thread;
+
+use anyhow::Result;
+use futures_util::stream;
+use shaderd_proto::v1::shaderd_server::ShaderdServer;
+use shaderd_proto::{FILE_DESCRIPTOR_SET, MAX_REQUEST_BYTES};
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+use tonic::service::Routes;
+use tonic::transport::Server;
+use tonic_health::server::HealthReporter;
+use tracing::error;
+
+use super::service::Service;
+
+const STREAMS_PER_CONNECTION: u32 = 64;
+/// h2 drops a connection whose unread small frames exceed a budget that grows with the
+/// connection's window. These sizes make a stream's flow control bite first.
+const CONNECTION_WINDOW: u32 = 32 << 20;
+const STREAM_WINDOW: u32 = 128 << 10;
+
+/// shaderd's service, with standard health and reflection.
+pub async fn routes(service: Service) -> Result<(Routes, HealthReporter)> {
+    let (reporter, health) = tonic_health::server::health_reporter();
+    reporter.set_serving::<ShaderdServer<Service>>().await;
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(FILE_DESCRIPTOR_SET)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let shaderd =
+        ShaderdServer::from_arc(Arc::new(service)).max_decoding_message_size(MAX_REQUEST_BYTES);
+    let routes = Routes::new(shaderd)
+        .add_service(health)
+        .add_service(reflection().build_v1()?)
+        .add_service(reflection().build_v1alpha()?);
+    Ok((routes, reporter))
+}
+
+pub struct Lane {
+    pub connections: mpsc::Sender<UnixStream>,
+    /// Closes when the lane has let go of everything.
+    pub ended: oneshot::Receiver<()>,
+}
+
+impl Lane {
+    /// Once `connections` is dropped, the lane asks its clients to leave and ends when they have,
+    /// or at `hang_up`.
+    pub fn spawn(number: usize, routes: Routes, hang_up: CancellationToken) -> Result<Self> {
+        let (connections, mut accepted) = mpsc::channel(64);
+        let (running, ended) = oneshot::channel();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        thread::Builder::new().name(format!("lane-{number}")).spawn(move || {
+            let incoming = stream::poll_fn(move |context| {
+                accepted.poll_recv(context).map(|next| next.map(tokio::net::UnixStream::from_std))
+            });
+            let server = Server::builder()
+                .max_concurrent_streams(STREAMS_PER_CONNECTION)
+                .initial_connection_window_size(CONNECTION_WINDOW)
+                .initial_stream_window_size(STREAM_WINDOW)
+                .max_frame_size(STREAM_WINDOW)
+                .add_routes(routes)
+                .serve_with_incoming_shutdown(incoming, std::future::pending());
+            if let Some(Err(error)) = runtime.block_on(hang_up.run_until_cancelled(server)) {
+                error!("lane {number} failed: {error}");
+            }
+            drop((runtime, running));
+        })?;
+        Ok(Self { connections, ended })
+    }
+}

@@ -1,0 +1,124 @@
+//! A directory's numbered, append-only files of records.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+use super::files;
+use super::record::{Draft, Record};
+
+/// A pack that has reached this size gets no more records.
+const FULL_BYTES: u64 = if cfg!(test) { 16 << 10 } else { 64 << 20 };
+
+/// Where a record lies. Later records compare greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Location {
+    pub pack: u32,
+    pub offset: u64,
+    pub length: u32,
+}
+
+impl Location {
+    pub fn end(self) -> u64 {
+        self.offset + u64::from(self.length)
+    }
+}
+
+/// An offset for each pack: how long it is, or how far it has been read or synced.
+pub type Marks = BTreeMap<u32, u64>;
+
+pub struct Packs {
+    directory: PathBuf,
+    files: RwLock<BTreeMap<u32, Arc<File>>>,
+}
+
+impl Packs {
+    /// Creates nothing: the first record does.
+    pub fn open(directory: &Path) -> io::Result<Self> {
+        let packs = Self { directory: directory.to_owned(), files: RwLock::default() };
+        for name in files::names(directory)? {
+            let number = name.strip_suffix(".pack").and_then(|stem| stem.parse().ok());
+            if let Some(number) = number.filter(|&number| name == file_name(number)) {
+                packs.open_pack(number)?;
+            }
+        }
+        Ok(packs)
+    }
+
+    fn open_pack(&self, number: u32) -> io::Result<Arc<File>> {
+        let file = Arc::new(files::private_file().open(self.directory.join(file_name(number)))?);
+        self.files.write().insert(number, file.clone());
+        Ok(file)
+    }
+
+    fn file(&self, number: u32) -> io::Result<Arc<File>> {
+        self.files.read().get(&number).cloned().ok_or(io::ErrorKind::NotFound.into())
+    }
+
+    pub fn lengths(&self) -> io::Result<Marks> {
+        self.files.read().iter().map(|(&pack, file)| Ok((pack, file.metadata()?.len()))).collect()
+    }
+
+    /// Writes at `end`, the number and length of the last pack, or starts the next pack.
+    /// The caller keeps other writers out. What a failed write leaves, the next overwrites.
+    pub fn append(&self, end: Option<(u32, u64)>, mut record: Draft) -> io::Result<Location> {
+        let (pack, offset, file) = match end {
+            Some((pack, length)) if length < FULL_BYTES => (pack, length, self.file(pack)?),
+            _ => {
+                let pack = end.map_or(0, |(pack, _)| pack) + 1;
+                files::create_private_directory(&self.directory)?;
+                let file = self.open_pack(pack)?;
+                files::sync_directory(&self.directory)?;
+                (pack, 0, file)
+            }
+        };
+        let bytes = record.at(offset);
+        file.write_all_at(bytes, offset)?;
+        Ok(Location { pack, offset, length: bytes.len() as u32 })
+    }
+
+    pub fn read(&self, pack: u32, offset: u64, length: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; length as usize];
+        self.file(pack)?.read_exact_at(&mut bytes, offset)?;
+        Ok(bytes)
+    }
+
+    pub fn sync(&self, pack: u32) -> io::Result<()> {
+        self.file(pack)?.sync_data()
+    }
+
+    /// Visits each sound record from `start` to `end`, and counts the damaged stretches between.
+    pub fn scan(
+        &self,
+        pack: u32,
+        start: u64,
+        end: u64,
+        mut visit: impl FnMut(&Record, Location),
+    ) -> io::Result<u64> {
+        let bytes = self.read(pack, start, end - start)?;
+        let (mut at, mut damaged, mut in_damage) = (0, 0, false);
+        while at < bytes.len() {
+            let offset = start + at as u64;
+            let record = Record::parse(&bytes[at..], offset);
+            damaged += u64::from(record.is_none() && !in_damage);
+            in_damage = record.is_none();
+            at += match record {
+                Some(record) => {
+                    visit(&record, Location { pack, offset, length: record.length() as u32 });
+                    record.length()
+                }
+                None => Record::resynchronise(&bytes[at..]),
+            };
+        }
+        Ok(damaged)
+    }
+}
+
+fn file_name(number: u32) -> String {
+    format!("{number:08}.pack")
+}
