@@ -1,0 +1,182 @@
+//! Direct3D 11: views bound to each stage's registers, and an input layout.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use shaderd_client::Supply;
+use shaderd_guest::{
+    Answer, Binding, Class, Descriptor, Dimension, ImageShape, Question, Slot, Source, Stage,
+    VertexInput,
+};
+
+use super::{Attribute, Machine, Resource};
+use crate::corpus::{Case, Format, Sampler};
+
+pub struct Direct3d<'a> {
+    case: &'a Case,
+    json: CaseJson,
+}
+
+#[derive(Deserialize)]
+struct CaseJson {
+    stages: Vec<StageJson>,
+    #[serde(default)]
+    front_counter_clockwise: bool,
+}
+
+#[derive(Deserialize)]
+struct StageJson {
+    state: State,
+}
+
+#[derive(Deserialize)]
+struct State {
+    bindings: Vec<Register>,
+    #[serde(default)]
+    input_layout: Vec<InputElement>,
+}
+
+/// A register, and what is bound to it.
+#[derive(Deserialize)]
+struct Register {
+    /// Such as `t3`.
+    register: String,
+    #[serde(default)]
+    space: u32,
+    view: Option<View>,
+    resource: Option<String>,
+    #[serde(default)]
+    offset: u32,
+    size: Option<u32>,
+    format: Option<Format>,
+    layer: Option<u32>,
+    words: Option<Vec<u32>>,
+    counter: Option<u32>,
+    sampler: Option<Sampler>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum View {
+    Constant,
+    Raw,
+    Structured,
+    Typed,
+    #[serde(rename = "2d")]
+    Flat,
+    #[serde(rename = "2d_array")]
+    FlatArray,
+    #[serde(rename = "3d")]
+    Volume,
+    Cube,
+    CubeArray,
+}
+
+#[derive(Deserialize)]
+struct InputElement {
+    semantic: String,
+    index: u32,
+    offset: u32,
+    format: Format,
+}
+
+impl<'a> Direct3d<'a> {
+    pub fn load(case: &'a Case) -> Result<Self> {
+        Ok(Self { case, json: case.state()? })
+    }
+
+    fn state(&self, stage: Stage) -> Result<&State> {
+        let index = self.case.stages().position(|other| other == stage);
+        Ok(&self.json.stages[index.with_context(|| format!("there is no {stage} stage"))?].state)
+    }
+
+    fn register(&self, stage: Stage, source: &Source) -> Result<&Register> {
+        let &Source::Slot(Slot { class, space, index }) = source else {
+            bail!("Direct3D has only registers");
+        };
+        let letter = match class {
+            Class::ConstantBuffer => 'b',
+            Class::Sampler => 's',
+            Class::ReadOnly => 't',
+            Class::ReadWrite | Class::Counter => 'u',
+        };
+        let name = format!("{letter}{index}");
+        let mut registers = self.state(stage)?.bindings.iter();
+        registers
+            .find(|bound| bound.space == space && bound.register.eq_ignore_ascii_case(&name))
+            .context("the case binds nothing there")
+    }
+
+    fn format(&self, bound: &Register) -> Option<Format> {
+        let image = || self.case.inputs.image(bound.resource.as_ref()?).ok();
+        bound.format.or_else(|| Some(image()?.format))
+    }
+
+    /// `None` for what is neither an image nor a texel buffer.
+    fn shape(&self, bound: &Register) -> Option<ImageShape> {
+        let (dimension, arrayed) = match bound.view? {
+            View::Constant | View::Raw | View::Structured => return None,
+            View::Typed => (Dimension::Buffer, false),
+            View::Flat => (Dimension::D2, false),
+            View::FlatArray => (Dimension::D2, true),
+            View::Volume => (Dimension::D3, false),
+            View::Cube => (Dimension::Cube, false),
+            View::CubeArray => (Dimension::Cube, true),
+        };
+        let scalar = self.format(bound)?.texel.scalar();
+        Some(ImageShape { dimension, arrayed, multisampled: false, scalar })
+    }
+}
+
+impl Machine for Direct3d<'_> {
+    fn answer(&self, stage: Stage, question: &Question) -> Option<Supply> {
+        let bound = |source| self.register(stage, source).ok();
+        Some(Supply::Answer(match question {
+            Question::Format(source) => Answer::Format(self.format(bound(source)?)?.texel),
+            Question::Image(source) => Answer::Image(self.shape(bound(source)?)?),
+            _ => return None,
+        }))
+    }
+
+    fn resource(&self, stage: Stage, binding: &Binding) -> Result<Resource> {
+        let bound = self.register(stage, &binding.source)?;
+        if let Source::Slot(Slot { class: Class::Counter, .. }) = binding.source {
+            return Ok(Resource::Words(vec![bound.counter.context("the view has no counter")?]));
+        }
+        if let Some(sampler) = bound.sampler {
+            return Ok(Resource::Sampler(sampler));
+        }
+        if let Some(words) = &bound.words {
+            return Ok(Resource::Words(words.clone()));
+        }
+        if let Descriptor::SampledImage { shape } | Descriptor::StorageImage { shape, .. } =
+            binding.descriptor
+        {
+            ensure!(self.shape(bound) == Some(shape), "the case's view is no {shape:?}");
+        }
+        let name = bound.resource.clone().context("the view has no resource")?;
+        Ok(match bound.view.context("the binding has no view")? {
+            View::Constant | View::Raw | View::Structured | View::Typed => {
+                let start = u64::from(bound.offset);
+                let end = start + u64::from(bound.size.context("the view has no size")?);
+                Resource::Buffer { name, range: start..end, format: bound.format }
+            }
+            _ => Resource::Image { name, layer: bound.layer },
+        })
+    }
+
+    fn attribute(&self, input: &VertexInput) -> Result<Attribute> {
+        let semantic = input.semantic.as_ref().context("the recipe names no semantic")?;
+        let layout = &self.state(Stage::Vertex)?.input_layout;
+        let element = layout.iter().find(|element| {
+            element.index == semantic.index && element.semantic.eq_ignore_ascii_case(&semantic.name)
+        });
+        let &InputElement { offset, format, .. } = element.with_context(|| {
+            format!("the input layout lacks {}{}", semantic.name, semantic.index)
+        })?;
+        Ok(Attribute { offset, format })
+    }
+
+    fn front_is_counter_clockwise(&self) -> bool {
+        self.json.front_counter_clockwise
+    }
+}

@@ -1,0 +1,58 @@
+//! What an emulator knows of its guest's state. Each guest has a module.
+
+mod d3d;
+
+use std::ops::Range;
+
+use anyhow::{Result, bail};
+use shaderd_client::Supply;
+use shaderd_guest::{Binding, Guest, Question, Stage, VertexInput};
+
+use crate::corpus::{Case, Format, Sampler};
+
+/// The guest's state at the draw or dispatch.
+pub trait Machine {
+    /// Answers one of the daemon's questions.
+    fn answer(&self, stage: Stage, question: &Question) -> Option<Supply>;
+
+    /// What the guest has at a recipe's [`Binding::source`].
+    fn resource(&self, stage: Stage, binding: &Binding) -> Result<Resource>;
+
+    /// Where a recipe's vertex input lies in each vertex.
+    fn attribute(&self, input: &VertexInput) -> Result<Attribute>;
+
+    /// As seen with the first row on top.
+    fn front_is_counter_clockwise(&self) -> bool;
+}
+
+/// Something to bind. Names are those of the corpus's inputs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Resource {
+    /// A byte range of a buffer. With a format, a texel buffer.
+    Buffer {
+        name: String,
+        range: Range<u64>,
+        format: Option<Format>,
+    },
+    /// A buffer of its own with these contents.
+    Words(Vec<u32>),
+    /// All levels of an image, and one layer or all of them.
+    Image {
+        name: String,
+        layer: Option<u32>,
+    },
+    Sampler(Sampler),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Attribute {
+    pub offset: u32,
+    pub format: Format,
+}
+
+pub fn load(case: &Case) -> Result<Box<dyn Machine + '_>> {
+    match case.guest {
+        Guest::D3d => Ok(Box::new(d3d::Direct3d::load(case)?)),
+        other => bail!("this build does not replay {other} cases"),
+    }
+}

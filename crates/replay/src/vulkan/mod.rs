@@ -1,0 +1,81 @@
+//! Runs modules on a Vulkan device, knowing nothing of them but their recipes.
+
+mod commands;
+mod descriptors;
+mod features;
+mod gpu;
+mod pipeline;
+mod resources;
+
+use anyhow::{Context, Result, ensure};
+use ash::vk;
+use shaderd_guest::{Module, RuntimeValue, Stage};
+
+use self::commands::Commands;
+use self::descriptors::DescriptorSets;
+pub use self::gpu::{Gpu, Restrictions};
+use self::pipeline::{PushConstants, RenderPass};
+use self::resources::Resources;
+use crate::corpus::{Inputs, Program, Work};
+use crate::guests::Machine;
+
+/// Draws or dispatches once, and returns the bytes of the program's result.
+pub fn execute(
+    gpu: &Gpu,
+    modules: &[Module],
+    guest: &dyn Machine,
+    program: &Program,
+    inputs: &Inputs,
+) -> Result<Vec<u8>> {
+    for Module { stage, recipe, .. } in modules {
+        let lacking = recipe.features - gpu.host().features;
+        ensure!(lacking.is_empty(), "the {stage} module needs {lacking}, which was not offered");
+    }
+
+    let commands = Commands::begin(gpu)?;
+    let mut resources = Resources::new(gpu, &commands, inputs);
+    let sets = DescriptorSets::new(gpu, modules, guest, &mut resources)?;
+    let private_data = private_data(modules);
+    let layout = pipeline::layout(gpu, &sets, &private_data)?;
+
+    match program.work {
+        Work::Compute { groups } => {
+            let pipeline = pipeline::compute(gpu, layout, modules)?;
+            commands.bind(vk::PipelineBindPoint::COMPUTE, pipeline, layout, &sets, &private_data);
+            commands.dispatch(groups);
+        }
+        Work::Graphics { vertices, instances, topology } => {
+            let pass = RenderPass::new(gpu, &mut resources)?;
+            let pipeline =
+                pipeline::graphics(gpu, layout, modules, guest, &pass, topology, inputs)?;
+            let vertex_buffer = resources.buffer("vertices")?;
+            commands.bind(vk::PipelineBindPoint::GRAPHICS, pipeline, layout, &sets, &private_data);
+            commands.draw(&pass, vertex_buffer.handle, vertices, instances);
+        }
+    }
+
+    let result = resources.read_back(&program.result)?;
+    commands.submit_and_wait().context("the device did not finish")?;
+    result.read(gpu)
+}
+
+/// The values that the recipes ask for. Every draw here starts at 0, and has one sample.
+fn private_data(modules: &[Module]) -> PushConstants {
+    let words = modules.iter().flat_map(|module| &module.recipe.private_data);
+    let value = |value| match value {
+        RuntimeValue::BaseVertex | RuntimeValue::BaseInstance => 0,
+        RuntimeValue::SampleCount => 1,
+    };
+    words.map(|word| (word.offset, value(word.value))).collect()
+}
+
+fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
+    match stage {
+        Stage::VertexA | Stage::Vertex => vk::ShaderStageFlags::VERTEX,
+        Stage::TessControl => vk::ShaderStageFlags::TESSELLATION_CONTROL,
+        Stage::TessEval => vk::ShaderStageFlags::TESSELLATION_EVALUATION,
+        Stage::Geometry => vk::ShaderStageFlags::GEOMETRY,
+        Stage::Fragment => vk::ShaderStageFlags::FRAGMENT,
+        Stage::Compute => vk::ShaderStageFlags::COMPUTE,
+    }
+}

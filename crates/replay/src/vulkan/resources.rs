@@ -1,0 +1,185 @@
+//! The corpus's buffers and images on the device, each made when it is first wanted.
+
+use std::collections::HashMap;
+
+use anyhow::{Result, ensure};
+use ash::vk;
+
+use super::{Commands, Gpu};
+use crate::corpus::{self, ImageKind, Inputs};
+
+/// A buffer fit for any use, which the host can read and write.
+#[derive(Clone, Copy)]
+pub struct Buffer {
+    pub handle: vk::Buffer,
+    pub size: u64,
+    memory: vk::DeviceMemory,
+}
+
+impl Buffer {
+    pub fn new(gpu: &Gpu, contents: &[u8]) -> Result<Self> {
+        use vk::BufferUsageFlags as Usage;
+        ensure!(!contents.is_empty(), "a buffer is empty");
+        let usage = (Usage::UNIFORM_BUFFER | Usage::UNIFORM_TEXEL_BUFFER)
+            | (Usage::STORAGE_BUFFER | Usage::STORAGE_TEXEL_BUFFER)
+            | (Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::VERTEX_BUFFER);
+        let size = contents.len() as u64;
+        let info = vk::BufferCreateInfo::default().size(size).usage(usage);
+        let visible =
+            vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let device = &gpu.device;
+        // SAFETY: the memory meets the buffer's needs, and the copy stays within the mapping.
+        unsafe {
+            let handle = gpu.own(device.create_buffer(&info, None)?, ash::Device::destroy_buffer);
+            let memory = gpu.allocate(device.get_buffer_memory_requirements(handle), visible)?;
+            device.bind_buffer_memory(handle, memory, 0)?;
+            let mapped = device.map_memory(memory, 0, size, vk::MemoryMapFlags::empty())?;
+            mapped.cast::<u8>().copy_from_nonoverlapping(contents.as_ptr(), contents.len());
+            device.unmap_memory(memory);
+            Ok(Self { handle, size, memory })
+        }
+    }
+
+    pub fn read(&self, gpu: &Gpu) -> Result<Vec<u8>> {
+        // SAFETY: the device is idle between submissions, and the slice is the whole mapping.
+        unsafe {
+            let mapped = gpu.device.map_memory(self.memory, 0, self.size, Default::default())?;
+            let bytes =
+                std::slice::from_raw_parts(mapped.cast::<u8>(), self.size as usize).to_vec();
+            gpu.device.unmap_memory(self.memory);
+            Ok(bytes)
+        }
+    }
+}
+
+/// An image, always in the general layout.
+#[derive(Clone, Copy)]
+pub struct Image<'a> {
+    pub handle: vk::Image,
+    pub info: &'a corpus::Image,
+}
+
+impl<'a> Image<'a> {
+    fn new(gpu: &Gpu, info: &'a corpus::Image, usage: vk::ImageUsageFlags) -> Result<Self> {
+        let (image_type, flags) = match info.kind {
+            ImageKind::Flat => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::empty()),
+            ImageKind::Cube => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::CUBE_COMPATIBLE),
+            ImageKind::Volume => (vk::ImageType::TYPE_3D, vk::ImageCreateFlags::empty()),
+        };
+        let create = vk::ImageCreateInfo::default()
+            .flags(flags)
+            .image_type(image_type)
+            .format(info.format.vulkan)
+            .extent(extent(info.level_extent(0)))
+            .mip_levels(info.levels)
+            .array_layers(info.layers)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
+        let device = &gpu.device;
+        // SAFETY: the memory meets the image's needs.
+        unsafe {
+            let handle = gpu.own(device.create_image(&create, None)?, ash::Device::destroy_image);
+            let needs = device.get_image_memory_requirements(handle);
+            device.bind_image_memory(handle, gpu.allocate(needs, Default::default())?, 0)?;
+            Ok(Self { handle, info })
+        }
+    }
+
+    /// All levels, of one layer or of all.
+    pub fn subresources(&self, layer: Option<u32>) -> vk::ImageSubresourceRange {
+        vk::ImageSubresourceRange {
+            aspect_mask: match self.info.format.vulkan {
+                vk::Format::D32_SFLOAT => vk::ImageAspectFlags::DEPTH,
+                _ => vk::ImageAspectFlags::COLOR,
+            },
+            base_mip_level: 0,
+            level_count: self.info.levels,
+            base_array_layer: layer.unwrap_or(0),
+            layer_count: layer.map_or(self.info.layers, |_| 1),
+        }
+    }
+
+    /// Where each level lies in a tightly packed buffer.
+    pub fn regions(&self) -> Vec<vk::BufferImageCopy> {
+        let mut offset = 0;
+        let region = |level| {
+            let layers = vk::ImageSubresourceLayers::default()
+                .aspect_mask(self.subresources(None).aspect_mask)
+                .mip_level(level)
+                .layer_count(self.info.layers);
+            let start = offset;
+            offset += self.info.level_bytes(level);
+            vk::BufferImageCopy::default()
+                .buffer_offset(start)
+                .image_subresource(layers)
+                .image_extent(extent(self.info.level_extent(level)))
+        };
+        (0..self.info.levels).map(region).collect()
+    }
+
+    pub fn view(
+        &self,
+        gpu: &Gpu,
+        view_type: vk::ImageViewType,
+        layer: Option<u32>,
+    ) -> Result<vk::ImageView> {
+        ensure!(layer.is_none_or(|layer| layer < self.info.layers), "the image has no such layer");
+        let info = vk::ImageViewCreateInfo::default()
+            .image(self.handle)
+            .view_type(view_type)
+            .format(self.info.format.vulkan)
+            .subresource_range(self.subresources(layer));
+        // SAFETY: the view has the image's own format, and lies within it.
+        Ok(unsafe {
+            gpu.own(gpu.device.create_image_view(&info, None)?, ash::Device::destroy_image_view)
+        })
+    }
+}
+
+fn extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
+    vk::Extent3D { width, height, depth }
+}
+
+pub struct Resources<'a> {
+    gpu: &'a Gpu,
+    commands: &'a Commands<'a>,
+    pub inputs: &'a Inputs,
+    buffers: HashMap<String, Buffer>,
+    images: HashMap<String, Image<'a>>,
+}
+
+impl<'a> Resources<'a> {
+    /// Uploads are recorded in `commands`.
+    pub fn new(gpu: &'a Gpu, commands: &'a Commands<'a>, inputs: &'a Inputs) -> Self {
+        Self { gpu, commands, inputs, buffers: HashMap::new(), images: HashMap::new() }
+    }
+
+    pub fn buffer(&mut self, name: &str) -> Result<Buffer> {
+        if !self.buffers.contains_key(name) {
+            self.buffers.insert(name.into(), Buffer::new(self.gpu, self.inputs.buffer(name)?)?);
+        }
+        Ok(self.buffers[name])
+    }
+
+    pub fn image(&mut self, name: &str) -> Result<Image<'a>> {
+        if !self.images.contains_key(name) {
+            let usage = match name {
+                "target" => vk::ImageUsageFlags::COLOR_ATTACHMENT,
+                "img" => vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::STORAGE,
+                _ => vk::ImageUsageFlags::SAMPLED,
+            };
+            let image = Image::new(self.gpu, self.inputs.image(name)?, usage)?;
+            self.commands.upload(Buffer::new(self.gpu, &image.info.texels)?, image);
+            self.images.insert(name.into(), image);
+        }
+        Ok(self.images[name])
+    }
+
+    /// A buffer that holds a buffer's or image's contents once the commands have run.
+    pub fn read_back(&mut self, name: &str) -> Result<Buffer> {
+        let Ok(info) = self.inputs.image(name) else { return self.buffer(name) };
+        let (image, copy) = (self.image(name)?, Buffer::new(self.gpu, &info.texels)?);
+        self.commands.download(image, copy);
+        Ok(copy)
+    }
+}
