@@ -16,8 +16,8 @@ use shaderd_guest::Guest;
 use strum::VariantArray;
 
 /// The release, and a hash that tells apart builds whose translators differ.
-pub fn build() -> String {
-    let fingerprints = Guest::VARIANTS.iter().map(|&guest| shaderd_translate::fingerprint(guest));
+pub fn build(translator: &dyn cache::Translator) -> String {
+    let fingerprints = Guest::VARIANTS.iter().map(|&guest| translator.fingerprint(guest));
     let hash = blake3::hash(fingerprints.collect::<String>().as_bytes());
     format!("{}+{}", env!("CARGO_PKG_VERSION"), &hash.to_hex()[..8])
 }

@@ -16,6 +16,7 @@ use tokio::time::{sleep, timeout};
 
 use super::report::note;
 use super::{SOCKET_HELD, paths};
+use crate::cache::BuiltIn;
 use crate::lock::Lock;
 use crate::server::socket;
 use crate::store::files;
@@ -66,7 +67,7 @@ pub fn no_answer(socket: &Path) -> anyhow::Error {
 
 fn note_surprises(daemon: &DaemonInfo, store: &Path) {
     const ADVICE: &str = "`shaderd stop` makes way for a new one";
-    let build = crate::build();
+    let build = crate::build(&BuiltIn);
     if daemon.build != build {
         note(format_args!("the running daemon is build {}, not {build}: {ADVICE}", daemon.build));
     }

@@ -114,7 +114,7 @@ pub async fn stop(format: Format) -> Result<()> {
             }
         }
         // Another holder is a daemon that someone has started since.
-        if daemon.is_none() || holder() != daemon {
+        if holder().is_none_or(|holder| asked && Some(holder) != daemon) {
             return format.print(&StopReport { stopped: asked || daemon.is_some() });
         }
         if Instant::now() > deadline {

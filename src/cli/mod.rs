@@ -18,6 +18,7 @@ use shaderd_guest::Guest;
 use strum::VariantArray;
 
 use self::report::{Format, note};
+use crate::cache::BuiltIn;
 use crate::server::SocketHeld;
 
 /// `EX_TEMPFAIL`, with which `serve` says that another daemon has the socket.
@@ -32,7 +33,7 @@ A command that needs the daemon starts one if none is running.";
 
 /// Translates guest GPU shaders to SPIR-V, and keeps the results for every emulator
 #[derive(Parser)]
-#[command(name = "shaderd", version, long_version = crate::build(), after_help = ENVIRONMENT)]
+#[command(name = "shaderd", version, long_version = crate::build(&BuiltIn), after_help = ENVIRONMENT)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,

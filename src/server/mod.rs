@@ -67,11 +67,13 @@ pub async fn serve(config: Config, stop: CancellationToken) -> Result<Lock> {
     if let Some(problem) = &store_problem {
         warn!("serving uncached, without the store {store_path:?}: {problem}");
     }
+    let build = crate::build(&*translator);
     let has_store = store.is_ok();
     let cache = Arc::new(Cache::new(store.ok(), translator, Pool::new(workers)?));
-    info!(workers, "shaderd {} serves {socket:?} from {store_path:?}", crate::build());
+    info!(workers, "shaderd {build} serves {socket:?} from {store_path:?}");
 
-    let service = Service { cache: cache.clone(), store_path, store_problem, stop: stop.clone() };
+    let service =
+        Service { cache: cache.clone(), build, store_path, store_problem, stop: stop.clone() };
     let (routes, health) = lane::routes(service).await?;
     let hang_up = CancellationToken::new();
     let lanes = (0..workers.get().min(MAX_LANES))

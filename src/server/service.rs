@@ -20,6 +20,7 @@ type Result<T> = std::result::Result<Response<T>, Status>;
 
 pub struct Service {
     pub cache: Arc<Cache>,
+    pub build: String,
     pub store_path: PathBuf,
     /// Why the daemon runs without its store, if it does.
     pub store_problem: Option<String>,
@@ -48,7 +49,7 @@ impl Shaderd for Service {
     async fn hello(&self, request: Request<v1::HelloRequest>) -> Result<v1::HelloResponse> {
         debug!(client = ?request.get_ref().build, "hello");
         Ok(Response::new(v1::HelloResponse {
-            build: crate::build(),
+            build: self.build.clone(),
             capabilities: Vec::new(),
             pid: std::process::id(),
             store_path: Bytes::copy_from_slice(self.store_path.as_os_str().as_bytes()),
