@@ -176,3 +176,6 @@ impl Store {
         entries.filter_map(|entry| entry.metadata().ok()).map(|file| file.blocks() * 512).sum()
     }
 }
+
+#[cfg(test)]
+mod tests;

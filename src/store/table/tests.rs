@@ -1,0 +1,263 @@
+use std::collections::BTreeMap;
+use std::fs;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use tempfile::{TempDir, tempdir};
+use walkdir::WalkDir;
+
+use super::*;
+
+const RECORDS: u32 = 200;
+
+fn key(number: u32) -> Vec<u8> {
+    [&b"k"[..], &number.to_be_bytes()].concat()
+}
+
+/// Half of the values compress, and half do not.
+fn value(number: u32) -> Vec<u8> {
+    blake3::hash(&key(number)).as_bytes().repeat(if number.is_multiple_of(2) { 40 } else { 1 })
+}
+
+/// A committed table of several packs.
+fn filled() -> TempDir {
+    let directory = tempdir().unwrap();
+    let table = Table::open(directory.path()).unwrap();
+    for number in 0..RECORDS {
+        table.put(&key(number), &value(number)).unwrap();
+        table.put(b"padding", &[&value(1)[..], &value(3), &value(5)].concat()).unwrap();
+    }
+    table.commit().unwrap();
+    assert!(table.packs.lengths().unwrap().len() > 2);
+    copy(directory.path())
+}
+
+/// Tests reopen copies, because sled's threads let go of its lock only some time after it is dropped.
+fn copy(directory: &Path) -> TempDir {
+    let copy = tempdir().unwrap();
+    for entry in WalkDir::new(directory).min_depth(1) {
+        let entry = entry.unwrap();
+        let target = copy.path().join(entry.path().strip_prefix(directory).unwrap());
+        if entry.file_type().is_dir() {
+            fs::create_dir(target).unwrap();
+        } else {
+            fs::copy(entry.path(), target).unwrap();
+        }
+    }
+    copy
+}
+
+/// The records that are gone. None that is there may be wrong.
+fn lost(table: &Table) -> Vec<u32> {
+    let is_lost = |&number: &u32| {
+        table.get(&key(number)).inspect(|found| assert_eq!(found, &value(number))).is_none()
+    };
+    (0..RECORDS).filter(is_lost).collect()
+}
+
+fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
+    let mut bytes = fs::read(path).unwrap();
+    change(&mut bytes);
+    fs::write(path, bytes).unwrap();
+}
+
+fn first_pack(directory: &TempDir) -> PathBuf {
+    directory.path().join("00000001.pack")
+}
+
+#[test]
+fn any_damaged_byte_of_a_record_costs_that_record() {
+    let original = filled();
+    let at = Table::open(copy(original.path()).path()).unwrap().index.read().get(&key(7)).unwrap();
+    for (offset, keep_index) in (at.offset..at.end()).flat_map(|at| [(at, true), (at, false)]) {
+        let directory = copy(original.path());
+        edit(&first_pack(&directory), |bytes| bytes[offset as usize] ^= 0x10);
+        if !keep_index {
+            fs::remove_dir_all(directory.path().join("index")).unwrap();
+        }
+        let table = Table::open(directory.path()).unwrap();
+        assert_eq!((lost(&table), table.damaged()), (vec![7], 1), "byte {offset}");
+        assert_eq!(table.count(b'k'), u64::from(RECORDS) - 1);
+        table.put_new(&key(7), &value(7)).unwrap();
+        assert_eq!(lost(&table), [0; 0]);
+    }
+}
+
+#[test]
+fn a_start_reads_only_what_the_index_has_not() {
+    let directory = filled();
+    Table::open(directory.path()).unwrap().put(b"tail", b"never committed").unwrap();
+    let directory = copy(directory.path());
+    edit(&first_pack(&directory), |bytes| bytes[30] ^= 1);
+    let table = Table::open(directory.path()).unwrap();
+    assert_eq!(table.damaged(), 0, "the first pack was scanned");
+    assert_eq!(table.get(b"tail").unwrap(), "never committed");
+}
+
+#[test]
+fn a_torn_tail_costs_one_record_and_hides_no_later_one() {
+    let directory = tempdir().unwrap();
+    let table = Table::open(directory.path()).unwrap();
+    (0..2).for_each(|number| table.put(&key(number), &value(number)).unwrap());
+    for cut in 1..table.index.read().get(&key(1)).unwrap().length as usize {
+        let torn = copy(directory.path());
+        edit(&first_pack(&torn), |bytes| bytes.truncate(bytes.len() - cut));
+        Table::open(torn.path()).unwrap().put(&key(2), &value(2)).unwrap();
+        let table = Table::open(torn.path()).unwrap();
+        assert_eq!(table.keys(b"k"), [key(0).into(), key(2).into()], "cut {cut}");
+    }
+}
+
+#[test]
+fn a_value_that_holds_a_record_is_never_taken_for_one() {
+    let directory = tempdir().unwrap();
+    let inner = Draft::new(b"inner", Some(&value(1))).unwrap().at(0).to_vec();
+    Table::open(directory.path()).unwrap().put(b"outer", &inner).unwrap();
+    edit(&first_pack(&directory), |bytes| {
+        assert!(bytes.ends_with(&inner));
+        bytes[0] = 0;
+    });
+    assert!(!Table::open(directory.path()).unwrap().contains(b"inner"));
+}
+
+#[test]
+fn damage_to_the_index_loses_nothing() {
+    let original = filled();
+    let length = fs::metadata(original.path().join("index/db")).unwrap().len() as usize;
+    let check = |file: &str, change: &dyn Fn(&mut Vec<u8>)| {
+        let directory = copy(original.path());
+        edit(&directory.path().join("index").join(file), change);
+        let table = Table::open(directory.path()).unwrap();
+        assert_eq!((lost(&table), table.count(b'k')), (vec![], RECORDS.into()));
+        table.commit().unwrap();
+    };
+    for at in (0..length).step_by(length / 20) {
+        check("db", &|bytes| bytes[at] ^= 0x40);
+        check("db", &|bytes| bytes.truncate(at));
+    }
+    check("db", &|bytes| bytes.fill(0));
+    check("conf", &|bytes| bytes.fill(b'x'));
+}
+
+#[test]
+fn an_index_that_silently_lost_a_key_is_rebuilt() {
+    let directory = filled();
+    let db = sled::open(directory.path().join("index")).unwrap();
+    db.remove(key(5)).unwrap().unwrap();
+    db.flush().unwrap();
+    assert_eq!(lost(&Table::open(copy(directory.path()).path()).unwrap()), [0; 0]);
+}
+
+#[test]
+fn a_missing_pack_costs_its_own_records() {
+    let directory = filled();
+    fs::remove_file(first_pack(&directory)).unwrap();
+    let table = Table::open(directory.path()).unwrap();
+    let kept = table.count(b'k') as u32;
+    assert!(0 < kept && kept < RECORDS);
+    assert_eq!(lost(&table), Vec::from_iter(0..RECORDS - kept));
+}
+
+#[test]
+fn an_index_that_cannot_be_saved_loses_nothing_and_is_saved_later() {
+    let directory = tempdir().unwrap();
+    let obstacle = directory.path().join("index");
+    fs::write(&obstacle, "not a directory").unwrap();
+    let table = Table::open(directory.path()).unwrap();
+    table.put(b"key", b"value").unwrap();
+    table.commit().unwrap();
+    assert_eq!(table.get(b"key").unwrap(), "value");
+
+    fs::remove_file(&obstacle).unwrap();
+    table.commit().unwrap();
+    let saved = copy(&obstacle);
+    let index = Index::load(saved.path(), &table.packs.lengths().unwrap()).unwrap();
+    assert!(index.get(b"key").is_some());
+}
+
+#[test]
+fn writers_and_commits_at_once_leave_a_sound_index() {
+    let directory = tempdir().unwrap();
+    let table = Table::open(directory.path()).unwrap();
+    std::thread::scope(|scope| {
+        for first in 0..4 {
+            let table = &table;
+            scope.spawn(move || {
+                for number in (first..RECORDS).step_by(4) {
+                    table.put(&key(number), &value(number)).unwrap();
+                    if number % 23 == 0 {
+                        table.commit().unwrap();
+                    }
+                    assert!(table.contains(&key(number)));
+                }
+            });
+        }
+    });
+    table.commit().unwrap();
+    let saved = copy(&directory.path().join("index"));
+    let index = Index::load(saved.path(), &table.packs.lengths().unwrap()).unwrap();
+    assert_eq!((index.count(b'k'), lost(&table)), (RECORDS.into(), vec![]));
+}
+
+#[derive(Clone, Debug)]
+enum Step {
+    Put(u32, Vec<u8>),
+    Remove(u32),
+    Commit,
+    Crash,
+    LoseIndex,
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let value = prop::collection::vec(any::<u8>(), 0..3000);
+    prop_oneof![
+        8 => (0..8u32, value).prop_map(|(key, value)| Step::Put(key, value)),
+        3 => (0..8u32).prop_map(Step::Remove),
+        2 => Just(Step::Commit),
+        1 => Just(Step::Crash),
+        1 => Just(Step::LoseIndex),
+    ]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 32,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_table_behaves_like_a_map(steps in prop::collection::vec(step(), 1..50)) {
+        let mut directory = tempdir().unwrap();
+        let mut table = Table::open(directory.path()).unwrap();
+        let mut model = BTreeMap::new();
+        for (time, step) in steps.into_iter().enumerate() {
+            match step {
+                Step::Put(number, value) => {
+                    table.put(&key(number), &value).unwrap();
+                    model.insert(key(number), (time, value));
+                }
+                Step::Remove(number) => {
+                    table.remove(&key(number)).unwrap();
+                    model.remove(&key(number));
+                }
+                Step::Commit => table.commit().unwrap(),
+                Step::Crash | Step::LoseIndex => {
+                    directory = copy(directory.path());
+                    if matches!(step, Step::LoseIndex) {
+                        let _ = fs::remove_dir_all(directory.path().join("index"));
+                    }
+                    table = Table::open(directory.path()).unwrap();
+                }
+            }
+            let mut expected = Vec::from_iter(&model);
+            expected.sort_by_key(|(_, (time, _))| *time);
+            let expected = expected.into_iter().map(|(key, (_, value))| (key.clone(), value.clone()));
+            let found = table.keys(b"k").into_iter();
+            let found = found.map(|key| (key.to_vec(), table.get(&key).unwrap().to_vec()));
+            prop_assert_eq!(Vec::from_iter(found), Vec::from_iter(expected));
+            prop_assert_eq!((table.count(b'k'), table.damaged()), (model.len() as u64, 0));
+        }
+    }
+}
