@@ -1,0 +1,103 @@
+//! The two servers whose latency is compared, each in a process of its own.
+
+use std::io::{Read, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use anyhow::{Context, Result, bail, ensure};
+
+const START_TIME: Duration = Duration::from_secs(30);
+
+/// Dropping it ends the process.
+pub struct Server {
+    child: Child,
+    pub socket: PathBuf,
+}
+
+impl Server {
+    /// The `shaderd` beside this program, with a socket and a new store in `home`.
+    pub fn daemon(home: &Path) -> Result<Self> {
+        let program = env::current_exe()?.with_file_name("shaderd");
+        ensure!(program.is_file(), "{program:?} is missing: build the whole workspace");
+        let socket = home.join("socket");
+        let mut command = Command::new(program);
+        command
+            .arg("serve")
+            .env("SHADERD_SOCKET", &socket)
+            .env("SHADERD_STORE", home.join("store"));
+        Self::start(command.stderr(Stdio::null()), socket)
+    }
+
+    pub fn echo(home: &Path) -> Result<Self> {
+        let socket = home.join("echo");
+        Self::start(Command::new(env::current_exe()?).arg("echo").arg(&socket), socket)
+    }
+
+    fn start(command: &mut Command, socket: PathBuf) -> Result<Self> {
+        let child = command.spawn().with_context(|| format!("cannot start {command:?}"))?;
+        let (mut server, start) = (Self { child, socket }, Instant::now());
+        while UnixStream::connect(&server.socket).is_err() {
+            if let Some(status) = server.child.try_wait()? {
+                bail!("{command:?} ended with {status}");
+            }
+            ensure!(start.elapsed() < START_TIME, "{command:?} does not listen");
+            thread::sleep(Duration::from_millis(5));
+        }
+        Ok(server)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// The least that a local server can do: one blocking read and one write on each side.
+pub struct Echo {
+    stream: UnixStream,
+    request: Vec<u8>,
+    reply: Vec<u8>,
+}
+
+impl Echo {
+    pub fn connect(server: &Server, request_bytes: usize, reply_bytes: usize) -> Result<Self> {
+        let mut stream = UnixStream::connect(&server.socket)?;
+        stream.write_all([request_bytes, reply_bytes].map(usize::to_ne_bytes).as_flattened())?;
+        Ok(Self { stream, request: vec![0; request_bytes], reply: vec![0; reply_bytes] })
+    }
+
+    pub fn round_trip(&mut self) -> Result<Duration> {
+        self.request[0] = self.request[0].wrapping_add(1);
+        let start = Instant::now();
+        self.stream.write_all(&self.request)?;
+        self.stream.read_exact(&mut self.reply)?;
+        let time = start.elapsed();
+        ensure!(self.reply[0] == self.request[0], "the echo answered another request");
+        Ok(time)
+    }
+}
+
+/// Serves one connection at a time.
+pub fn serve_echo(socket: &Path) -> Result<()> {
+    for stream in UnixListener::bind(socket)?.incoming() {
+        // It ends when the client leaves.
+        let _ = answer(stream?);
+    }
+    Ok(())
+}
+
+fn answer(mut stream: UnixStream) -> Result<()> {
+    let mut sizes = [[0; size_of::<usize>()]; 2];
+    stream.read_exact(sizes.as_flattened_mut())?;
+    let [mut request, mut reply] = sizes.map(|size| vec![0; usize::from_ne_bytes(size)]);
+    loop {
+        stream.read_exact(&mut request)?;
+        reply[0] = request[0];
+        stream.write_all(&reply)?;
+    }
+}

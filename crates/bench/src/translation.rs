@@ -1,0 +1,118 @@
+//! `shaderd-bench translate`
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::peer;
+use crate::samples::Samples;
+use crate::workload::{self, Item, spirv_bytes};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Dump files, and folders of them
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// A shell command that gets the files as arguments, and prints for each in turn
+    /// `NANOSECONDS OUTPUT_BYTES PATH`, or `- - PATH` if it cannot translate it
+    #[arg(long, value_name = "COMMAND")]
+    peer: Option<String>,
+    /// How often shaderd and the peer take turns
+    #[arg(long, default_value = "3")]
+    rounds: NonZeroU32,
+    /// Passes over all files in each turn. The peer finds this in SHADERD_BENCH_PASSES
+    #[arg(long, default_value = "3")]
+    passes: NonZeroU32,
+    /// Also list this many of the files that take shaderd longest
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    slowest: usize,
+}
+
+/// One file's translation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cost {
+    pub time: Duration,
+    pub output_bytes: usize,
+}
+
+/// The least cost seen for each file. `None` where it does not translate.
+type Costs = Vec<Option<Cost>>;
+
+pub fn run(options: &Options) -> Result<()> {
+    let items = workload::load(&options.paths)?;
+    let (mut ours, mut theirs) = (vec![None; items.len()], vec![None; items.len()]);
+    for _ in 0..options.rounds.get() {
+        for _ in 0..options.passes.get() {
+            keep_least(&mut ours, items.iter().map(measure));
+        }
+        if let Some(command) = &options.peer {
+            keep_least(&mut theirs, peer::measure(command, &items, options.passes)?);
+        }
+    }
+
+    let count = |costs: &Costs| costs.iter().flatten().count();
+    println!("{} files, of which shaderd translates {}", items.len(), count(&ours));
+    if options.peer.is_some() {
+        let translated = count(&theirs);
+        let both = |(a, b): (&Option<Cost>, &Option<Cost>)| a.zip(*b).unzip();
+        (ours, theirs) = ours.iter().zip(&theirs).map(both).unzip();
+        println!("the peer translates {translated}, and both translate {}", count(&ours));
+    }
+    ensure!(count(&ours) > 0, "there is nothing to measure");
+
+    println!(
+        "\n{:16}{:>12}{:>12}{:>12}{:>14}",
+        "", "total ms", "median µs", "max µs", "output bytes"
+    );
+    let our_row = summary(&ours);
+    print_row("shaderd", our_row, [1, 1, 1, 0]);
+    if options.peer.is_some() {
+        let their_row = summary(&theirs);
+        print_row("peer", their_row, [1, 1, 1, 0]);
+        print_row("peer / shaderd", std::array::from_fn(|i| their_row[i] / our_row[i]), [2; 4]);
+    }
+    print_slowest(&items, &ours, options.slowest);
+    Ok(())
+}
+
+/// Freeing the output counts, as it does for the peer.
+fn measure(item: &Item) -> Option<Cost> {
+    let start = thread_time();
+    let output_bytes = spirv_bytes(&item.translate().ok()?);
+    Some(Cost { time: thread_time() - start, output_bytes })
+}
+
+/// Unlike the wall clock, it stands still while another process has the core.
+fn thread_time() -> Duration {
+    let now = clock_gettime(ClockId::ThreadCPUTime);
+    Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
+}
+
+fn keep_least(least: &mut Costs, costs: impl IntoIterator<Item = Option<Cost>>) {
+    for (least, cost) in least.iter_mut().zip(costs) {
+        *least = least.iter().copied().chain(cost).min_by_key(|cost| cost.time);
+    }
+}
+
+fn summary(costs: &Costs) -> [f64; 4] {
+    let times = Samples::new(costs.iter().flatten().map(|cost| cost.time).collect());
+    let bytes: usize = costs.iter().flatten().map(|cost| cost.output_bytes).sum();
+    [times.total() / 1000.0, times.percentile(50), times.percentile(100), bytes as f64]
+}
+
+fn print_row(name: &str, [total, median, max, bytes]: [f64; 4], [a, b, c, d]: [usize; 4]) {
+    println!("{name:16}{total:12.a$}{median:12.b$}{max:12.c$}{bytes:14.d$}");
+}
+
+fn print_slowest(items: &[Item], costs: &Costs, count: usize) {
+    let timed =
+        items.iter().zip(costs).filter_map(|(item, cost)| Some((cost.as_ref()?.time, item)));
+    let mut timed: Vec<_> = timed.collect();
+    timed.sort_by_key(|&(time, _)| std::cmp::Reverse(time));
+    for (time, item) in timed.into_iter().take(count) {
+        println!("{:>10} µs  {:?}", time.as_micros(), item.path);
+    }
+}
