@@ -1,0 +1,188 @@
+//! Appends instructions to a block, folding as it goes.
+
+use index_vec::IndexVec;
+
+use crate::fold::fold;
+use crate::{Block, Form, Function, Op, ResourceId, Terminator, Type, Value, Variable};
+
+/// Variables are forwarded within a block here. Only the first read and the last write of each
+/// become instructions, which SSA construction later removes. Blocks can therefore be built in any
+/// order, each in one go.
+pub struct Builder<'f> {
+    pub function: &'f mut Function,
+    /// Whether float arithmetic from now on forbids fusing and reordering.
+    pub precise: bool,
+    block: Block,
+    held: IndexVec<Variable, Held>,
+    touched: Vec<Variable>,
+}
+
+/// A variable's value in the current block.
+#[derive(Clone, Copy, Default)]
+struct Held {
+    value: Option<Value>,
+    written: bool,
+}
+
+impl<'f> Builder<'f> {
+    /// Starts at the end of the entry block.
+    pub fn new(function: &'f mut Function) -> Self {
+        let held = function.variables.iter().map(|_| Held::default()).collect();
+        Self { function, precise: false, block: Block::ENTRY, held, touched: Vec::new() }
+    }
+
+    pub fn block(&self) -> Block {
+        self.block
+    }
+
+    /// Moves on from a block that has ended.
+    pub fn switch_to(&mut self, block: Block) {
+        self.write_back();
+        self.block = block;
+    }
+
+    pub fn terminate(&mut self, terminator: Terminator) {
+        self.write_back();
+        self.function.terminate(self.block, terminator);
+    }
+
+    pub fn jump(&mut self, target: Block) {
+        self.terminate(Terminator::Jump(target));
+    }
+
+    pub fn branch(&mut self, condition: Value, if_true: Block, if_false: Block) {
+        self.terminate(Terminator::Branch { condition, targets: [if_true, if_false] });
+    }
+
+    /// A variable that starts as zero.
+    pub fn variable(&mut self, ty: Type) -> Variable {
+        let zero = self.constant(ty, 0);
+        self.held.push(Held::default());
+        self.function.variables.push(zero)
+    }
+
+    pub fn read(&mut self, variable: Variable) -> Value {
+        if let Some(value) = self.held[variable].value {
+            return value;
+        }
+        let ty = self.function[self.function.variables[variable]].ty;
+        let value = self.append(Op::Get, ty, variable.raw().into(), &[]);
+        self.held[variable].value = Some(value);
+        self.touched.push(variable);
+        value
+    }
+
+    pub fn write(&mut self, variable: Variable, value: Value) {
+        match self.held[variable].value {
+            Some(old) if old == value => return,
+            Some(_) => {}
+            None => self.touched.push(variable),
+        }
+        self.held[variable] = Held { value: Some(value), written: true };
+    }
+
+    fn write_back(&mut self) {
+        while let Some(variable) = self.touched.pop() {
+            if let Held { value: Some(value), written: true } =
+                std::mem::take(&mut self.held[variable])
+            {
+                self.append(Op::Set, Type::Void, variable.raw().into(), &[value]);
+            }
+        }
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.function.floating(Op::Const, ty, bits)
+    }
+
+    pub fn bool(&mut self, value: bool) -> Value {
+        self.constant(Type::Bool, value.into())
+    }
+
+    pub fn word(&mut self, value: u32) -> Value {
+        self.constant(Type::B32, value.into())
+    }
+
+    pub fn float(&mut self, value: f32) -> Value {
+        self.word(value.to_bits())
+    }
+
+    /// `value` as a float of the same width as `like`.
+    pub fn float_like(&mut self, like: Value, value: f64) -> Value {
+        match self.function[like].ty {
+            Type::B64 => self.constant(Type::B64, value.to_bits()),
+            _ => self.float(value as f32),
+        }
+    }
+
+    pub fn handle(&mut self, resource: ResourceId) -> Value {
+        self.function.floating(Op::Handle, Type::Handle, resource.raw().into())
+    }
+
+    /// An operation whose type follows from its operands, and that needs no immediate.
+    pub fn op(&mut self, op: Op, operands: &[Value]) -> Value {
+        let ty = match op.result() {
+            Form::Void => Type::Void,
+            Form::Bool => Type::Bool,
+            Form::F64 => Type::B64,
+            form @ (Form::Float | Form::Any) => {
+                let like = op.operands().iter().position(|&operand| operand == form);
+                like.map_or(Type::B32, |index| self.function[operands[index]].ty)
+            }
+            _ => Type::B32,
+        };
+        self.inst(op, ty, (self.precise && op.can_be_precise()).into(), operands)
+    }
+
+    /// An operation whose second operand is a 32-bit constant.
+    pub fn op_word(&mut self, op: Op, left: Value, right: u32) -> Value {
+        let right = self.word(right);
+        self.op(op, &[left, right])
+    }
+
+    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.op(Op::Select, &[condition, if_true, if_false])
+    }
+
+    /// All ones if `condition` holds, else zero.
+    pub fn mask(&mut self, condition: Value) -> Value {
+        let [ones, zero] = [self.word(u32::MAX), self.word(0)];
+        self.select(condition, ones, zero)
+    }
+
+    /// `value` if `condition` holds, else zero.
+    pub fn or_zero(&mut self, condition: Value, value: Value) -> Value {
+        let zero = self.word(0);
+        self.select(condition, value, zero)
+    }
+
+    /// One component stands for itself.
+    pub fn vector(&mut self, components: &[Value]) -> Value {
+        match components {
+            [only] => *only,
+            _ => self.append(Op::Vector, Type::of_words(components.len()), 0, components),
+        }
+    }
+
+    /// A scalar is every component of itself.
+    pub fn extract(&mut self, vector: Value, component: usize) -> Value {
+        match self.function[vector].ty {
+            Type::B32 => vector,
+            _ => self.inst(Op::Extract, Type::B32, component as u64, &[vector]),
+        }
+    }
+
+    pub fn inst(&mut self, op: Op, ty: Type, imm: u64, operands: &[Value]) -> Value {
+        fold(self, op, ty, imm, operands).unwrap_or_else(|| self.append(op, ty, imm, operands))
+    }
+
+    pub(crate) fn append(&mut self, op: Op, ty: Type, imm: u64, operands: &[Value]) -> Value {
+        let value = self.function.create(op, ty, imm, operands);
+        self.place(value);
+        value
+    }
+
+    pub(crate) fn place(&mut self, value: Value) {
+        self.function[self.block].insts.push(value);
+    }
+}

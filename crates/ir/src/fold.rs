@@ -1,0 +1,215 @@
+//! Constant folding and algebraic identities. No rule changes a defined result.
+
+use crate::eval::evaluate;
+use crate::{Builder, Effect, Form, Function, Op, Type, Value};
+
+const ONES: u64 = u32::MAX as u64;
+
+/// A simpler value for the instruction, for which others may have been appended.
+pub(crate) fn fold(
+    b: &mut Builder,
+    op: Op,
+    ty: Type,
+    imm: u64,
+    operands: &[Value],
+) -> Option<Value> {
+    if op.effect() != Effect::Pure {
+        return None;
+    }
+    if let Some(bits) = constant_result(b.function, op, ty, operands) {
+        return Some(b.constant(ty, bits));
+    }
+    match *operands {
+        [x] => unary(b, op, imm, x),
+        [x, y] => {
+            let (x, y) =
+                if op.is_commutative() && b.function.bits(x).is_some() { (y, x) } else { (x, y) };
+            let by_constant = b.function.bits(y).and_then(|bits| with_constant(b, op, x, y, bits));
+            by_constant.or_else(|| binary(b, op, ty, imm, x, y))
+        }
+        [condition, x, y] if op == Op::Select => select(b, condition, x, y),
+        _ => None,
+    }
+}
+
+fn constant_result(f: &Function, op: Op, ty: Type, operands: &[Value]) -> Option<u64> {
+    let mut bits = [0; 4];
+    for (slot, &operand) in bits.iter_mut().zip(operands) {
+        *slot = f.bits(operand)?;
+    }
+    // These differ between maths libraries, and output must not depend on the machine.
+    if matches!(op, Op::Exp2 | Op::Log2 | Op::Sin | Op::Cos) {
+        return None;
+    }
+    let operand_type = f[*operands.first()?].ty;
+    let result = evaluate(op, ty, operand_type, bits)?;
+
+    // Whether a denormal is flushed is for the device to say, and so are a NaN's bits.
+    let is_float = |form| matches!(form, Form::Float | Form::F32 | Form::F64);
+    let only_moves_bits = matches!(op, Op::Pack | Op::Low | Op::High);
+    let reads_denormal =
+        is_float(op.operands()[0]) && bits.iter().any(|&x| is_denormal(operand_type, x));
+    let gives_oddity = is_float(op.result()) && (is_denormal(ty, result) || is_nan(ty, result));
+    (only_moves_bits || !(reads_denormal || gives_oddity)).then_some(result)
+}
+
+fn is_denormal(ty: Type, bits: u64) -> bool {
+    if ty == Type::B64 {
+        f64::from_bits(bits).is_subnormal()
+    } else {
+        f32::from_bits(bits as u32).is_subnormal()
+    }
+}
+
+fn is_nan(ty: Type, bits: u64) -> bool {
+    if ty == Type::B64 {
+        f64::from_bits(bits).is_nan()
+    } else {
+        f32::from_bits(bits as u32).is_nan()
+    }
+}
+
+fn unary(b: &mut Builder, op: Op, imm: u64, x: Value) -> Option<Value> {
+    let inner = b.function[x].op;
+    let operand = |index: usize| b.function.operands(x)[index];
+    Some(match (op, inner) {
+        (Op::Extract, Op::Vector) => operand(imm as usize),
+        (Op::Low, Op::Pack) => operand(0),
+        (Op::High, Op::Pack) => operand(1),
+        (Op::BoolNot | Op::Not | Op::INeg | Op::FNeg, _) if inner == op => operand(0),
+        (Op::FAbs | Op::Saturate, _) if inner == op => x,
+        (Op::FAbs, Op::FNeg) => b.op(Op::FAbs, &[operand(0)]),
+        (Op::BoolNot, _) => b.op(opposite(inner)?, &[operand(1), operand(0)]),
+        (Op::Not, _) => {
+            let condition = b.op(Op::BoolNot, &[as_mask(b.function, x)?]);
+            b.mask(condition)
+        }
+        _ => return None,
+    })
+}
+
+/// The comparison that, with its operands swapped, gives the other answer.
+fn opposite(comparison: Op) -> Option<Op> {
+    const PAIRS: [[Op; 2]; 4] =
+        [[Op::IEq, Op::INe], [Op::ULt, Op::ULe], [Op::SLt, Op::SLe], [Op::FEq, Op::FNe]];
+    let [first, second] = PAIRS.into_iter().find(|pair| pair.contains(&comparison))?;
+    Some(if comparison == first { second } else { first })
+}
+
+/// `x op y`, where `y` is the constant `bits`.
+fn with_constant(b: &mut Builder, op: Op, x: Value, y: Value, bits: u64) -> Option<Value> {
+    Some(match (op, bits) {
+        (Op::IAdd | Op::ISub | Op::Or | Op::Xor | Op::Shl | Op::UShr | Op::SShr | Op::UMax, 0)
+        | (Op::BoolOr | Op::BoolXor, 0)
+        | (Op::IMul | Op::UDiv | Op::BoolAnd, 1) => x,
+        (Op::IMul | Op::And | Op::BoolAnd, 0) | (Op::BoolOr, 1) | (Op::Or, ONES) => y,
+        (Op::BoolXor, 1) => b.op(Op::BoolNot, &[x]),
+        (Op::UDiv, _) if bits.is_power_of_two() => b.op_word(Op::UShr, x, bits.ilog2()),
+        (Op::URem, _) if bits.is_power_of_two() => b.op_word(Op::And, x, bits as u32 - 1),
+        (Op::And, _) if (bits + 1).is_power_of_two() && upper_bound(b.function, x) <= bits => x,
+        (Op::UMin, _) if upper_bound(b.function, x) <= bits => x,
+        (Op::ULt, _) if upper_bound(b.function, x) < bits => b.bool(true),
+        (Op::IAdd | Op::IMul | Op::And | Op::Or | Op::Xor, _) if b.function[x].op == op => {
+            let (rest, inner) = split_constant(b.function, x)?;
+            // Going on past a second constant would recurse as deep as the guest's chain.
+            if b.function[rest].op == op && split_constant(b.function, rest).is_some() {
+                return None;
+            }
+            let combined = b.op_word(op, y, inner as u32);
+            b.op(op, &[rest, combined])
+        }
+        (Op::IEq | Op::INe, _) => {
+            let (condition, choices) = as_choice(b.function, x)?;
+            match choices.map(|choice| (choice == bits) == (op == Op::IEq)) {
+                [true, false] => condition,
+                [false, true] => b.op(Op::BoolNot, &[condition]),
+                [same, _] => b.bool(same),
+            }
+        }
+        _ => return None,
+    })
+}
+
+fn binary(b: &mut Builder, op: Op, ty: Type, imm: u64, x: Value, y: Value) -> Option<Value> {
+    let f = &*b.function;
+    let inner = |value: Value, op: Op| (f[value].op == op).then(|| f.operands(value)[0]);
+    match op {
+        Op::And | Op::Or | Op::BoolAnd | Op::BoolOr | Op::UMin | Op::UMax | Op::SMin | Op::SMax
+            if x == y =>
+        {
+            Some(x)
+        }
+        Op::Xor | Op::ISub | Op::BoolXor | Op::INe | Op::ULt | Op::SLt if x == y => {
+            Some(b.constant(ty, 0))
+        }
+        Op::IEq | Op::ULe | Op::SLe if x == y => Some(b.bool(true)),
+        Op::IAdd | Op::FAdd => {
+            let (negate, subtract) =
+                if op == Op::IAdd { (Op::INeg, Op::ISub) } else { (Op::FNeg, Op::FSub) };
+            let operands =
+                inner(y, negate).map(|y| [x, y]).or_else(|| Some([y, inner(x, negate)?]))?;
+            Some(b.inst(subtract, ty, imm, &operands))
+        }
+        Op::Pack => inner(x, Op::Low).filter(|&whole| inner(y, Op::High) == Some(whole)),
+        Op::And | Op::Or | Op::Xor => logic_on_masks(b, op, x, y),
+        _ => None,
+    }
+}
+
+/// Guests keep truth as all ones or zero. These rules bring it back to booleans.
+fn logic_on_masks(b: &mut Builder, op: Op, x: Value, y: Value) -> Option<Value> {
+    match (op, as_mask(b.function, x), as_mask(b.function, y)) {
+        (_, Some(left), Some(right)) => {
+            let on_bools = match op {
+                Op::And => Op::BoolAnd,
+                Op::Or => Op::BoolOr,
+                _ => Op::BoolXor,
+            };
+            let condition = b.op(on_bools, &[left, right]);
+            Some(b.mask(condition))
+        }
+        (Op::And, Some(condition), None) => Some(b.or_zero(condition, y)),
+        (Op::And, None, Some(condition)) => Some(b.or_zero(condition, x)),
+        _ => None,
+    }
+}
+
+fn select(b: &mut Builder, condition: Value, x: Value, y: Value) -> Option<Value> {
+    match b.function.bits(condition) {
+        Some(0) => Some(y),
+        Some(_) => Some(x),
+        None => (x == y).then_some(x),
+    }
+}
+
+/// The condition and the two constants of a select between constants.
+fn as_choice(f: &Function, value: Value) -> Option<(Value, [u64; 2])> {
+    match (f[value].op, f.operands(value)) {
+        (Op::Select, &[condition, x, y]) => Some((condition, [f.bits(x)?, f.bits(y)?])),
+        _ => None,
+    }
+}
+
+fn as_mask(f: &Function, value: Value) -> Option<Value> {
+    as_choice(f, value).filter(|(_, choices)| *choices == [ONES, 0]).map(|(condition, _)| condition)
+}
+
+/// The other operand and the constant one of a commutative instruction.
+fn split_constant(f: &Function, value: Value) -> Option<(Value, u64)> {
+    let &[x, y] = f.operands(value) else { return None };
+    f.bits(y).map(|bits| (x, bits)).or_else(|| Some((y, f.bits(x)?)))
+}
+
+/// The most that a word can be, judged by its own instruction alone.
+fn upper_bound(f: &Function, value: Value) -> u64 {
+    let last = || f.bits(*f.operands(value).last()?);
+    let bound = match f[value].op {
+        Op::And | Op::UMin => split_constant(f, value).map(|(_, bits)| bits),
+        Op::UShr => last().filter(|&count| count < 32).map(|count| ONES >> count),
+        Op::URem => last().and_then(|divisor| divisor.checked_sub(1)),
+        Op::UBitExtract => last().filter(|&width| width < 32).map(|width| (1 << width) - 1),
+        Op::Select => as_choice(f, value).map(|(_, [x, y])| x.max(y)),
+        _ => None,
+    };
+    bound.unwrap_or(ONES)
+}

@@ -1,0 +1,368 @@
+//! A function: flat arenas of instructions, operands and blocks.
+
+use std::ops::{Index, IndexMut, Range};
+
+use hashbrown::HashMap;
+use index_vec::{IndexVec, define_index_type, index_vec};
+use shaderd_guest::Failure;
+use smallvec::SmallVec;
+
+use crate::{Op, ResourceId, limits};
+
+define_index_type! {
+    /// An instruction, and the value that it gives.
+    pub struct Value = u32;
+    DISPLAY_FORMAT = "%{}";
+}
+
+define_index_type! {
+    pub struct Block = u32;
+    DISPLAY_FORMAT = "b{}";
+}
+
+define_index_type! {
+    /// A place that is written more than once, until SSA replaces it.
+    pub struct Variable = u32;
+    DISPLAY_FORMAT = "${}";
+}
+
+impl Value {
+    pub const ABSENT: Self = Self::from_raw_unchecked(0);
+
+    pub fn present(self) -> Option<Self> {
+        (self != Self::ABSENT).then_some(self)
+    }
+}
+
+impl Block {
+    /// No edge leads to it.
+    pub const ENTRY: Self = Self::from_raw_unchecked(0);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Type {
+    Void,
+    Bool,
+    B32,
+    B64,
+    /// Vectors hold 32-bit components, and appear only around memory, images and ports.
+    Vec2,
+    Vec3,
+    Vec4,
+    Handle,
+}
+
+impl Type {
+    /// The type of `count` 32-bit components, one to four.
+    pub fn of_words(count: usize) -> Self {
+        [Self::B32, Self::Vec2, Self::Vec3, Self::Vec4][count - 1]
+    }
+
+    /// How many 32-bit components it has: none unless [`Type::of_words`] gives it.
+    pub fn components(self) -> usize {
+        match self {
+            Self::B32 => 1,
+            Self::Vec2 => 2,
+            Self::Vec3 => 3,
+            Self::Vec4 => 4,
+            Self::Void | Self::Bool | Self::B64 | Self::Handle => 0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub ty: Type,
+    operand_count: u16,
+    first_operand: u32,
+    /// Its meaning depends on the operation; 0 where it has none.
+    pub imm: u64,
+}
+
+impl Inst {
+    fn operand_range(&self) -> Range<usize> {
+        self.first_operand as usize..self.first_operand as usize + usize::from(self.operand_count)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Terminator {
+    #[default]
+    Unreachable,
+    Return,
+    /// Drops the fragment, and stops.
+    Kill,
+    Jump(Block),
+    /// To the first target if the condition is true.
+    Branch {
+        condition: Value,
+        targets: [Block; 2],
+    },
+    /// `targets` has one block for each of `cases`, and then the default.
+    Switch {
+        selector: Value,
+        cases: Vec<u32>,
+        targets: Vec<Block>,
+    },
+}
+
+impl Terminator {
+    pub fn targets(&self) -> &[Block] {
+        match self {
+            Self::Unreachable | Self::Return | Self::Kill => &[],
+            Self::Jump(target) => std::slice::from_ref(target),
+            Self::Branch { targets, .. } => targets,
+            Self::Switch { targets, .. } => targets,
+        }
+    }
+
+    pub(crate) fn targets_mut(&mut self) -> &mut [Block] {
+        match self {
+            Self::Unreachable | Self::Return | Self::Kill => &mut [],
+            Self::Jump(target) => std::slice::from_mut(target),
+            Self::Branch { targets, .. } => targets,
+            Self::Switch { targets, .. } => targets,
+        }
+    }
+
+    pub fn operand(&self) -> Option<Value> {
+        match self {
+            Self::Branch { condition: operand, .. } | Self::Switch { selector: operand, .. } => {
+                Some(*operand)
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn operand_mut(&mut self) -> Option<&mut Value> {
+        match self {
+            Self::Branch { condition: operand, .. } | Self::Switch { selector: operand, .. } => {
+                Some(operand)
+            }
+            _ => None,
+        }
+    }
+
+    /// Where control goes when the operand has this value.
+    pub(crate) fn target_for(&self, operand: u32) -> Option<Block> {
+        match self {
+            Self::Unreachable | Self::Return | Self::Kill => None,
+            Self::Jump(target) => Some(*target),
+            Self::Branch { targets, .. } => Some(targets[usize::from(operand == 0)]),
+            Self::Switch { cases, targets, .. } => {
+                Some(targets[cases.iter().position(|&case| case == operand).unwrap_or(cases.len())])
+            }
+        }
+    }
+}
+
+/// What a block of a structured function is the header of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Construct {
+    Selection { merge: Block },
+    Loop { merge: Block, latch: Block },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    /// Phis come first.
+    pub insts: Vec<Value>,
+    pub terminator: Terminator,
+    /// Each once, however many of its edges lead here.
+    pub predecessors: SmallVec<[Block; 2]>,
+    /// On a loop's first block: where the guest says that lanes meet again after the loop.
+    pub loop_exit: Option<Block>,
+    pub construct: Option<Construct>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    insts: IndexVec<Value, Inst>,
+    operands: Vec<Value>,
+    floating: HashMap<(Op, Type, u64), Value>,
+    /// In a structured function, a construct's blocks lie between its header and its merge.
+    pub blocks: IndexVec<Block, BlockData>,
+    /// What each variable holds before it is first set.
+    pub(crate) variables: IndexVec<Variable, Value>,
+}
+
+impl Default for Function {
+    fn default() -> Self {
+        let mut function = Self {
+            insts: IndexVec::with_capacity(256),
+            operands: Vec::with_capacity(512),
+            floating: HashMap::with_capacity(48),
+            blocks: index_vec![BlockData::default()],
+            variables: IndexVec::new(),
+        };
+        function.create(Op::Absent, Type::Void, 0, &[]);
+        function
+    }
+}
+
+impl Index<Value> for Function {
+    type Output = Inst;
+
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value]
+    }
+}
+
+impl Index<Block> for Function {
+    type Output = BlockData;
+
+    fn index(&self, block: Block) -> &BlockData {
+        &self.blocks[block]
+    }
+}
+
+impl IndexMut<Block> for Function {
+    fn index_mut(&mut self, block: Block) -> &mut BlockData {
+        &mut self.blocks[block]
+    }
+}
+
+impl Function {
+    pub fn value_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// A side table with `initial` for each value.
+    pub fn value_table<T: Clone>(&self, initial: T) -> IndexVec<Value, T> {
+        index_vec![initial; self.insts.len()]
+    }
+
+    pub fn block_table<T: Clone>(&self, initial: T) -> IndexVec<Block, T> {
+        index_vec![initial; self.blocks.len()]
+    }
+
+    /// Every instruction that is in a block.
+    pub fn placed(&self) -> impl Iterator<Item = Value> {
+        self.blocks.iter().flat_map(|block| &block.insts).copied()
+    }
+
+    pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> {
+        self[block].insts.iter().copied().take_while(|&value| self[value].op == Op::Phi)
+    }
+
+    pub fn operands(&self, value: Value) -> &[Value] {
+        &self.operands[self[value].operand_range()]
+    }
+
+    pub(crate) fn operands_mut(&mut self, value: Value) -> &mut [Value] {
+        &mut self.operands[self.insts[value].operand_range()]
+    }
+
+    /// The bits of a constant.
+    pub fn bits(&self, value: Value) -> Option<u64> {
+        (self[value].op == Op::Const).then_some(self[value].imm)
+    }
+
+    /// The resource that a handle names.
+    pub fn resource(&self, handle: Value) -> ResourceId {
+        ResourceId::new(self[handle].imm as usize)
+    }
+
+    pub fn check_budget(&self) -> Result<(), Failure> {
+        limits::check(self.insts.len(), limits::INSTRUCTIONS, "IR instructions")?;
+        limits::check(self.operands.len(), limits::OPERANDS, "IR operands")?;
+        limits::check(self.blocks.len(), limits::BLOCKS, "blocks")
+    }
+
+    /// Makes an instruction that is in no block yet.
+    pub(crate) fn create(&mut self, op: Op, ty: Type, imm: u64, operands: &[Value]) -> Value {
+        let inst = self.with_operands(op, ty, imm, operands);
+        self.insts.push(inst)
+    }
+
+    /// Changes an instruction under its users.
+    pub(crate) fn replace(&mut self, value: Value, op: Op, imm: u64, operands: &[Value]) {
+        self.insts[value] = self.with_operands(op, self[value].ty, imm, operands);
+    }
+
+    fn with_operands(&mut self, op: Op, ty: Type, imm: u64, operands: &[Value]) -> Inst {
+        let first_operand = self.operands.len() as u32;
+        self.operands.extend_from_slice(operands);
+        let operand_count = operands.len().try_into().expect("edges are limited");
+        Inst { op, ty, operand_count, first_operand, imm }
+    }
+
+    /// Keeps the operands whose place in `keep` is true.
+    pub(crate) fn retain_operands(&mut self, value: Value, keep: &[bool]) {
+        let operands = self.operands_mut(value);
+        let mut count = 0;
+        for index in (0..keep.len()).filter(|&index| keep[index]) {
+            operands[count] = operands[index];
+            count += 1;
+        }
+        self.insts[value].operand_count = count as u16;
+    }
+
+    pub(crate) fn floating(&mut self, op: Op, ty: Type, imm: u64) -> Value {
+        let inst = Inst { op, ty, operand_count: 0, first_operand: 0, imm };
+        *self.floating.entry((op, ty, imm)).or_insert_with(|| self.insts.push(inst))
+    }
+
+    pub(crate) fn undefined(&mut self, ty: Type) -> Value {
+        self.floating(Op::Undef, ty, 0)
+    }
+
+    /// Makes `value` stand for `target`. The pass must call [`Self::resolve_aliases`] at its end.
+    pub(crate) fn alias(&mut self, value: Value, target: Value) {
+        self.replace(value, Op::Alias, target.raw().into(), &[]);
+    }
+
+    pub(crate) fn resolve(&mut self, value: Value) -> Value {
+        let mut target = value;
+        while self[target].op == Op::Alias {
+            let next = Value::new(self[target].imm as usize);
+            // Halving the path keeps long chains from being walked twice.
+            if self[next].op == Op::Alias {
+                self.insts[target].imm = self[next].imm;
+            }
+            target = next;
+        }
+        target
+    }
+
+    pub(crate) fn resolve_operands(&mut self, value: Value) {
+        for index in self[value].operand_range() {
+            self.operands[index] = self.resolve(self.operands[index]);
+        }
+    }
+
+    pub(crate) fn resolve_terminator(&mut self, block: Block) {
+        if let Some(operand) = self[block].terminator.operand() {
+            let resolved = self.resolve(operand);
+            self[block]
+                .terminator
+                .operand_mut()
+                .into_iter()
+                .for_each(|operand| *operand = resolved);
+        }
+    }
+
+    pub(crate) fn resolve_aliases(&mut self) {
+        for index in 0..self.operands.len() {
+            self.operands[index] = self.resolve(self.operands[index]);
+        }
+        self.blocks.indices().for_each(|block| self.resolve_terminator(block));
+    }
+
+    pub fn add_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default())
+    }
+
+    /// Ends a block that has no edges yet.
+    pub(crate) fn terminate(&mut self, block: Block, terminator: Terminator) {
+        for &target in terminator.targets() {
+            let predecessors = &mut self[target].predecessors;
+            if predecessors.last() != Some(&block) {
+                predecessors.push(block);
+            }
+        }
+        self[block].terminator = terminator;
+    }
+}

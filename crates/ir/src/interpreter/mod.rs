@@ -1,0 +1,61 @@
+//! Runs compute modules on the CPU, as the reference for what the IR means.
+//!
+//! It runs whole work groups, at any subgroup size, and takes a module in any state between the
+//! front end and the SPIR-V writer. Images are outside its scope.
+
+mod group;
+mod lane;
+mod memory;
+
+use hashbrown::HashMap;
+use shaderd_guest::Slot;
+
+use crate::Module;
+
+/// Why a run stopped early.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Trap {
+    #[error("the interpreter cannot run {0}")]
+    Unsupported(&'static str),
+    #[error("nothing is bound to {0}")]
+    Unbound(Slot),
+    #[error("word {address} is outside an array of {length}")]
+    OutOfRange { address: u32, length: usize },
+    #[error("invocations wait at different barriers")]
+    DivergentBarrier,
+    #[error("an unreachable block was reached")]
+    Unreachable,
+    #[error("the step limit was reached")]
+    OutOfSteps,
+}
+
+#[derive(Clone, Debug)]
+pub struct Interpreter {
+    /// The words of each bound buffer.
+    pub buffers: HashMap<Slot, Vec<u32>>,
+    /// From 1 to 128.
+    pub subgroup_size: usize,
+    /// How many more instructions subgroups may run.
+    pub steps: u64,
+}
+
+impl Interpreter {
+    pub fn new(subgroup_size: usize) -> Self {
+        Self { buffers: HashMap::new(), subgroup_size, steps: 100_000_000 }
+    }
+
+    pub fn dispatch(
+        &mut self,
+        module: &Module,
+        [columns, rows, slices]: [u32; 3],
+    ) -> Result<(), Trap> {
+        let size = module.modes.workgroup_size.ok_or(Trap::Unsupported("a graphics stage"))?;
+        for z in 0..slices {
+            for y in 0..rows {
+                (0..columns)
+                    .try_for_each(|x| group::Group::new(self, module, size, [x, y, z]).run())?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,32 @@
+//! shaderd's intermediate representation: a control-flow graph of scalar SSA values.
+//!
+//! A value is a bit pattern of some width, and the operation says how to read it. A front end
+//! fills a [`Module`] through a [`Builder`], with a [`Variable`] for each guest register.
+//! [`passes::optimise`] turns variables into SSA, and [`structure::structurise`] gives any graph
+//! the nesting that SPIR-V demands.
+
+mod builder;
+mod dominators;
+mod eval;
+mod fold;
+mod function;
+pub mod interpreter;
+pub mod limits;
+mod module;
+mod op;
+pub mod passes;
+mod ssa;
+pub mod structure;
+mod text;
+mod verify;
+
+pub use builder::Builder;
+pub use function::{
+    Block, BlockData, Construct, Function, Inst, Terminator, Type, Value, Variable,
+};
+pub use module::{
+    BuiltIn, DepthBound, FloatRules, Interpolation, Modes, Module, Port, PortId, PortKind,
+    Resource, ResourceId, Sampling,
+};
+pub use op::{Atomic, Barrier, Derivative, Effect, Form, Op};
+pub use verify::verify;

@@ -1,0 +1,19 @@
+//! The budget of one translation. Real shaders stay a hundred times below it.
+
+use shaderd_guest::Failure;
+
+/// IR instructions, dead ones included. With their casts they fit SPIR-V's bound on ids.
+pub const INSTRUCTIONS: usize = 1 << 21;
+pub const BLOCKS: usize = 1 << 18;
+/// Operands of all instructions, and steps spent on placing phis.
+pub const OPERANDS: usize = 1 << 24;
+/// Edges into or out of one block: SPIR-V's limit for a switch.
+pub const EDGES: usize = 16_383;
+pub const LOOP_DEPTH: u32 = 64;
+
+pub(crate) fn check(count: usize, limit: usize, what: &str) -> Result<(), Failure> {
+    if count > limit {
+        return Err(Failure::limit(format!("the shader needs more than {limit} {what}")));
+    }
+    Ok(())
+}

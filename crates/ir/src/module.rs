@@ -1,0 +1,208 @@
+//! One shader stage: its function, and all that the function reaches outside itself.
+
+use index_vec::{IndexVec, define_index_type};
+use shaderd_guest::{Descriptor, Dimension, ImageShape, Scalar, Semantic, Slot, Stage};
+
+use crate::{Function, Type};
+
+define_index_type! {
+    pub struct ResourceId = u32;
+    DISPLAY_FORMAT = "@{}";
+}
+
+define_index_type! {
+    pub struct PortId = u32;
+    DISPLAY_FORMAT = "port{}";
+}
+
+/// Resources and ports that no instruction uses cost nothing, and reach no recipe.
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub stage: Stage,
+    pub function: Function,
+    pub resources: IndexVec<ResourceId, Resource>,
+    pub ports: IndexVec<PortId, Port>,
+    pub modes: Modes,
+}
+
+impl Module {
+    pub fn new(stage: Stage) -> Self {
+        Self {
+            stage,
+            function: Function::default(),
+            resources: IndexVec::new(),
+            ports: IndexVec::new(),
+            modes: Modes::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Modes {
+    /// Compute only.
+    pub workgroup_size: Option<[u32; 3]>,
+    pub early_fragment_tests: bool,
+    /// Runs once a sample, even if nothing reads its `SampleId` port, which it must have.
+    pub per_sample: bool,
+    pub depth_bound: Option<DepthBound>,
+    /// The position's y points up.
+    pub y_up: bool,
+    pub floats: FloatRules,
+}
+
+/// How a written depth relates to the fragment's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DepthBound {
+    GreaterOrEqual,
+    LessOrEqual,
+}
+
+/// What the guest promises of floats. Each is asked of the host, if the host offers it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FloatRules {
+    /// NaNs, infinities and the sign of zero behave as IEEE 754 says.
+    pub preserve_specials: bool,
+    pub flush_denormals32: bool,
+    pub preserve_denormals64: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Resource {
+    /// Something that the client binds.
+    Bound {
+        slot: Slot,
+        descriptor: Descriptor,
+        /// Its stores must reach other invocations at a barrier.
+        coherent: bool,
+    },
+    /// Words private to an invocation, undefined at first.
+    Local { words: u32 },
+    /// Words shared by a work group, undefined at first.
+    Shared { words: u32 },
+    /// Constant words.
+    Table(Vec<u32>),
+}
+
+impl Resource {
+    pub fn descriptor(&self) -> Option<Descriptor> {
+        match self {
+            Self::Bound { descriptor, .. } => Some(*descriptor),
+            _ => None,
+        }
+    }
+
+    pub fn image_shape(&self) -> Option<ImageShape> {
+        match self.descriptor()? {
+            Descriptor::SampledImage { shape } | Descriptor::StorageImage { shape, .. } => {
+                Some(shape)
+            }
+            _ => None,
+        }
+    }
+
+    /// The type of its [`Op::Size`](crate::Op::Size), and of its addresses.
+    pub fn address_type(&self) -> Type {
+        Type::of_words(self.image_shape().map_or(1, |shape| {
+            let axes = match shape.dimension {
+                Dimension::Buffer | Dimension::D1 => 1,
+                Dimension::D2 | Dimension::Cube => 2,
+                Dimension::D3 => 3,
+            };
+            axes + usize::from(shape.arrayed)
+        }))
+    }
+}
+
+/// A stage's input or output.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Port {
+    pub kind: PortKind,
+    pub is_output: bool,
+    pub ty: Type,
+    pub scalar: Scalar,
+    pub array_length: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PortKind {
+    /// A vertex stage's input.
+    Attribute {
+        location: u32,
+        semantic: Option<Semantic>,
+    },
+    /// Between two stages.
+    Varying {
+        location: u32,
+        component: u32,
+        interpolation: Interpolation,
+        sampling: Sampling,
+    },
+    /// A fragment stage's output.
+    Color {
+        location: u32,
+    },
+    BuiltIn(BuiltIn),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Interpolation {
+    #[default]
+    Perspective,
+    Linear,
+    Flat,
+}
+
+/// Where in the pixel an input is interpolated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sampling {
+    #[default]
+    Center,
+    Centroid,
+    Sample,
+}
+
+/// Each has the meaning of its Vulkan namesake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BuiltIn {
+    Position,
+    PointSize,
+    ClipDistance,
+    CullDistance,
+    Layer,
+    ViewportIndex,
+    PrimitiveId,
+    VertexIndex,
+    InstanceIndex,
+    BaseVertex,
+    BaseInstance,
+    FragCoord,
+    FrontFacing,
+    FullyCovered,
+    SampleId,
+    SampleMask,
+    FragDepth,
+    FragStencilRef,
+    WorkgroupId,
+    GlobalInvocationId,
+    LocalInvocationId,
+    LocalInvocationIndex,
+    SubgroupSize,
+    SubgroupLocalInvocationId,
+}
+
+impl Port {
+    /// An array starts with a length of 1.
+    pub fn built_in(built_in: BuiltIn, is_output: bool) -> Self {
+        use BuiltIn::*;
+        let (ty, scalar) = match built_in {
+            Position | FragCoord => (Type::Vec4, Scalar::Float),
+            PointSize | ClipDistance | CullDistance | FragDepth => (Type::B32, Scalar::Float),
+            FrontFacing | FullyCovered => (Type::Bool, Scalar::Uint),
+            WorkgroupId | GlobalInvocationId | LocalInvocationId => (Type::Vec3, Scalar::Uint),
+            _ => (Type::B32, Scalar::Uint),
+        };
+        let array_length =
+            matches!(built_in, ClipDistance | CullDistance | SampleMask).then_some(1);
+        Self { kind: PortKind::BuiltIn(built_in), is_output, ty, scalar, array_length }
+    }
+}

@@ -1,0 +1,43 @@
+//! Passes that improve a module, or adapt it to a host.
+
+mod bounds;
+mod dead_code;
+mod discard;
+mod formats;
+mod guard;
+mod simplify;
+mod unreachable;
+
+use shaderd_guest::Failure;
+
+pub use bounds::check_bounds;
+pub(crate) use dead_code::remove_dead_code;
+pub use discard::defer_discard;
+pub use formats::choose_formats;
+pub(crate) use simplify::remove_trivial_phis;
+pub(crate) use unreachable::remove_unreachable;
+
+use crate::dominators::Dominators;
+use crate::{Function, ssa};
+
+/// A second round is needed only after a branch or a loop's phi has folded.
+const MAX_ROUNDS: usize = 4;
+
+/// Brings a function into SSA form, folds, merges equal values, and drops what is dead.
+pub fn optimise(function: &mut Function) -> Result<(), Failure> {
+    let mut dominators = Dominators::new(function);
+    remove_unreachable(function, &dominators);
+    ssa::construct(function, &dominators)?;
+    for _ in 0..MAX_ROUNDS {
+        remove_dead_code(function);
+        if simplify::simplify(function, &dominators) {
+            dominators = Dominators::new(function);
+            remove_unreachable(function, &dominators);
+            remove_trivial_phis(function);
+        } else if !remove_trivial_phis(function) {
+            break;
+        }
+    }
+    remove_dead_code(function);
+    function.check_budget()
+}

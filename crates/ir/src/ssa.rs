@@ -1,0 +1,153 @@
+//! Turns variables into SSA values: phis at iterated dominance frontiers, then one renaming walk.
+//!
+//! The cost grows with the writes and their nesting, not with variables times blocks. Phis that
+//! nothing reads are left to dead code elimination.
+
+use index_vec::{IndexVec, index_vec};
+use shaderd_guest::Failure;
+use smallvec::SmallVec;
+
+use crate::dominators::Dominators;
+use crate::{Block, Function, Op, Value, Variable, limits};
+
+/// The new phis of each block.
+type Phis = IndexVec<Block, Vec<(Variable, Value)>>;
+
+/// Removes every `Get` and `Set`. No edge may come from an unreachable block.
+pub(crate) fn construct(function: &mut Function, dominators: &Dominators) -> Result<(), Failure> {
+    for block in &function.blocks {
+        let edges = block.predecessors.len().max(block.terminator.targets().len());
+        limits::check(edges, limits::EDGES, "edges at one block")?;
+    }
+    if function.variables.is_empty() {
+        return Ok(());
+    }
+    let phis = place_phis(function, dominators)?;
+    rename(function, dominators, &phis);
+    function.variables.clear();
+    function.resolve_aliases();
+    Ok(())
+}
+
+fn variable_of(function: &Function, value: Value) -> Variable {
+    Variable::new(function[value].imm as usize)
+}
+
+fn place_phis(function: &mut Function, dominators: &Dominators) -> Result<Phis, Failure> {
+    let mut steps = 0;
+    let frontiers = frontiers(function, dominators, &mut steps)?;
+    let mut phis = function.block_table(Vec::new());
+    let mut has_phi = function.block_table(None);
+    let (mut pending, mut blank) = (Vec::new(), Vec::new());
+    for writes in writes_that_are_read(function, dominators).chunk_by(|a, b| a.0 == b.0) {
+        let variable = writes[0].0;
+        let ty = function[function.variables[variable]].ty;
+        pending.extend(writes.iter().map(|&(_, block)| block));
+        while let Some(block) = pending.pop() {
+            steps += frontiers[block].len();
+            for &join in &frontiers[block] {
+                if has_phi[join].replace(variable) != Some(variable) {
+                    blank.resize(function[join].predecessors.len(), Value::ABSENT);
+                    phis[join].push((variable, function.create(Op::Phi, ty, 0, &blank)));
+                    function.check_budget()?;
+                    pending.push(join);
+                }
+            }
+        }
+        limits::check(steps, limits::OPERANDS, "steps to reach SSA form")?;
+    }
+    Ok(phis)
+}
+
+/// Where each variable is set, sorted by variable.
+fn writes_that_are_read(function: &Function, dominators: &Dominators) -> Vec<(Variable, Block)> {
+    let mut writes = Vec::new();
+    let mut is_read = index_vec![false; function.variables.len()];
+    // The entry has no frontier, and many shaders have no other block.
+    for &block in &dominators.preorder[1..] {
+        for &value in &function[block].insts {
+            match function[value].op {
+                Op::Get => is_read[variable_of(function, value)] = true,
+                Op::Set => writes.push((variable_of(function, value), block)),
+                _ => {}
+            }
+        }
+    }
+    writes.retain(|&(variable, _)| is_read[variable]);
+    writes.sort_unstable();
+    writes
+}
+
+fn frontiers(
+    function: &Function,
+    dominators: &Dominators,
+    steps: &mut usize,
+) -> Result<IndexVec<Block, SmallVec<[Block; 2]>>, Failure> {
+    let mut frontiers = function.block_table(SmallVec::new());
+    for &join in &dominators.preorder {
+        for &predecessor in &function[join].predecessors {
+            let mut block = predecessor;
+            while block != dominators.parent(join) && frontiers[block].last() != Some(&join) {
+                frontiers[block].push(join);
+                block = dominators.parent(block);
+                *steps += 1;
+            }
+        }
+        limits::check(*steps, limits::OPERANDS, "steps to reach SSA form")?;
+    }
+    Ok(frontiers)
+}
+
+fn rename(function: &mut Function, dominators: &Dominators, phis: &Phis) {
+    let outgoing = edges_into_phis(function, phis);
+    let mut current = function.variables.clone();
+    // Each write with its block and the value it hid, to be undone on leaving that block's subtree.
+    let mut writes: Vec<(Block, Variable, Value)> = Vec::new();
+    for &block in &dominators.preorder {
+        while let Some((_, variable, hidden)) =
+            writes.pop_if(|write| !dominators.dominates(write.0, block))
+        {
+            current[variable] = hidden;
+        }
+        for &(variable, phi) in &phis[block] {
+            writes.push((block, variable, std::mem::replace(&mut current[variable], phi)));
+        }
+
+        let mut insts = std::mem::take(&mut function[block].insts);
+        insts.retain(|&value| {
+            match function[value].op {
+                Op::Get => function.alias(value, current[variable_of(function, value)]),
+                Op::Set => {
+                    let variable = variable_of(function, value);
+                    let hidden =
+                        std::mem::replace(&mut current[variable], function.operands(value)[0]);
+                    writes.push((block, variable, hidden));
+                }
+                _ => return true,
+            }
+            false
+        });
+        insts.splice(..0, phis[block].iter().map(|&(_, phi)| phi));
+        function[block].insts = insts;
+
+        for &(target, position) in &outgoing[block] {
+            for &(variable, phi) in &phis[target] {
+                function.operands_mut(phi)[position as usize] = current[variable];
+            }
+        }
+    }
+}
+
+/// For each block, the targets that have new phis, with its place among their predecessors.
+fn edges_into_phis(
+    function: &Function,
+    phis: &Phis,
+) -> IndexVec<Block, SmallVec<[(Block, u32); 2]>> {
+    let mut outgoing = function.block_table(SmallVec::new());
+    for target in function.blocks.indices().filter(|&block| !phis[block].is_empty()) {
+        for (position, &source) in function[target].predecessors.iter().enumerate() {
+            outgoing[source].push((target, position as u32));
+        }
+    }
+    outgoing
+}

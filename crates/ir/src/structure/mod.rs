@@ -1,0 +1,42 @@
+//! Gives any control-flow graph the nested form that SPIR-V demands.
+//!
+//! No block is copied, so a barrier or a derivative stays one instruction. Branches, loops,
+//! `break`, `continue` and `return` come out as the guest wrote them. Any other edge records its
+//! destination in a *route* variable and leaves construct after construct; a block that such edges
+//! may pass by is put under a test of the route.
+
+mod carry;
+mod irreducible;
+mod loops;
+mod nest;
+mod plan;
+mod tidy;
+
+use shaderd_guest::Failure;
+
+use crate::dominators::Dominators;
+use crate::passes::{remove_dead_code, remove_trivial_phis};
+use crate::{Function, ssa};
+
+/// Takes an optimised function. Afterwards its graph must not change.
+pub fn structurise(function: &mut Function) -> Result<(), Failure> {
+    if function[crate::Block::ENTRY].terminator.targets().is_empty() {
+        return Ok(());
+    }
+    let mut dominators = Dominators::new(function);
+    carry::phis_to_variables(function, &dominators);
+    if !irreducible::is_reducible(function, &dominators) {
+        irreducible::give_loops_one_entry(function, &dominators)?;
+        dominators = Dominators::new(function);
+    }
+    let plan = plan::Plan::new(function, &dominators)?;
+    nest::nest(function, &plan);
+
+    let dominators = Dominators::new(function);
+    carry::stranded_values_to_variables(function, &dominators);
+    ssa::construct(function, &dominators)?;
+    remove_trivial_phis(function);
+    remove_dead_code(function);
+    tidy::skip_empty_arms(function);
+    Ok(())
+}
