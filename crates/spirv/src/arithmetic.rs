@@ -1,0 +1,191 @@
+//! Instructions that compute from their operands alone, or with other lanes'.
+
+use rspirv::spirv::{Capability, Decoration, GlslStd450Op as Glsl, Op as Spv, Scope, Word};
+use shaderd_guest::{Failure, Scalar};
+use shaderd_ir::{Derivative, Form, Inst, Op, Type, Value};
+
+use crate::body::{Ids, Writer};
+
+impl Writer<'_, '_> {
+    pub fn arithmetic(&mut self, value: Value) -> Result<(), Failure> {
+        let Inst { op, imm, .. } = self.function[value];
+        let mut ids: Ids = (0..self.function.operands(value).len())
+            .map(|index| self.operand(value, index))
+            .collect();
+        self.note_floats(value);
+        if op == Op::Saturate {
+            ids.extend(self.zero_and_one(self.function[value].ty));
+        }
+        let id = if let Some(core) = core_instruction(op) {
+            self.define(value, core, &ids)
+        } else if let Some(extended) = extended_instruction(op) {
+            ids.insert_from_slice(0, &[self.declare.extended_instructions(), extended as Word]);
+            self.define(value, Spv::ExtInst, &ids)
+        } else {
+            self.sequence(value, &ids)?
+        };
+        if op.can_be_precise() && imm != 0 {
+            self.declare.decorate(id, Decoration::NoContraction, None);
+        }
+        Ok(())
+    }
+
+    /// Float modes are asked of the host only for the widths that are computed in.
+    fn note_floats(&mut self, value: Value) {
+        if let Some(Form::Float | Form::F32 | Form::F64) =
+            self.function[value].op.operands().first()
+        {
+            match self.function[self.function.operands(value)[0]].ty {
+                Type::B64 => self.uses.float64 = true,
+                _ => self.uses.float32 = true,
+            }
+        }
+    }
+
+    fn zero_and_one(&mut self, ty: Type) -> [Word; 2] {
+        let one = if ty == Type::B64 { 1_f64.to_bits() } else { 1_f32.to_bits().into() };
+        [0, one].map(|bits| self.declare.constant(ty, Scalar::Float, bits))
+    }
+
+    /// Operations that are no single instruction with the same operands.
+    fn sequence(&mut self, value: Value, ids: &[Word]) -> Result<Word, Failure> {
+        let Inst { op, imm, .. } = self.function[value];
+        let (last, operands): (Spv, &[Word]) = match op {
+            Op::Extract => (Spv::CompositeExtract, &[ids[0], imm as Word]),
+            Op::Pack => {
+                let pair = self.declare.ty(Type::Vec2, Scalar::Uint);
+                (Spv::Bitcast, &[self.compute(Spv::CompositeConstruct, pair, ids)])
+            }
+            Op::Low | Op::High => {
+                let pair = self.declare.ty(Type::Vec2, Scalar::Uint);
+                (
+                    Spv::CompositeExtract,
+                    &[self.compute(Spv::Bitcast, pair, ids), (op == Op::High).into()],
+                )
+            }
+            Op::UMulHigh | Op::SMulHigh => {
+                let word = self.declare.ty(Type::B32, Scalar::Uint);
+                let halves = self.declare.builder.type_struct([word, word]);
+                let multiply =
+                    if op == Op::UMulHigh { Spv::UMulExtended } else { Spv::SMulExtended };
+                (Spv::CompositeExtract, &[self.compute(multiply, halves, ids), 1])
+            }
+            Op::HalfToF => {
+                let pair = self.declare.ty(Type::Vec2, Scalar::Float);
+                let operands =
+                    [self.declare.extended_instructions(), Glsl::UnpackHalf2x16 as Word, ids[0]];
+                (Spv::CompositeExtract, &[self.compute(Spv::ExtInst, pair, &operands), 0])
+            }
+            Op::Derivative => {
+                self.declare.capability(Capability::DerivativeControl);
+                (derivative(imm), ids)
+            }
+            Op::Ballot => (
+                Spv::GroupNonUniformBallot,
+                &[self.subgroup(Capability::GroupNonUniformBallot), ids[0]],
+            ),
+            Op::Shuffle => (
+                Spv::GroupNonUniformShuffle,
+                &[self.subgroup(Capability::GroupNonUniformShuffle), ids[0], ids[1]],
+            ),
+            Op::Clock => (Spv::ReadClockKHR, &[self.subgroup(Capability::ShaderClockKHR)]),
+            _ => return Err(Failure::internal(format!("{} reached the SPIR-V writer", op.name()))),
+        };
+        Ok(self.define(value, last, operands))
+    }
+
+    /// The scope operand of a subgroup instruction that needs `capability`.
+    fn subgroup(&mut self, capability: Capability) -> Word {
+        self.declare.capability(capability);
+        self.declare.word(Scope::Subgroup as Word)
+    }
+}
+
+fn derivative(imm: u64) -> Spv {
+    match Derivative::from_repr(imm).expect("the front end made it from a derivative") {
+        Derivative::CoarseX => Spv::DPdxCoarse,
+        Derivative::CoarseY => Spv::DPdyCoarse,
+        Derivative::FineX => Spv::DPdxFine,
+        Derivative::FineY => Spv::DPdyFine,
+    }
+}
+
+fn core_instruction(op: Op) -> Option<Spv> {
+    Some(match op {
+        Op::Select => Spv::Select,
+        Op::Vector => Spv::CompositeConstruct,
+        Op::BoolNot => Spv::LogicalNot,
+        Op::BoolAnd => Spv::LogicalAnd,
+        Op::BoolOr => Spv::LogicalOr,
+        Op::BoolXor => Spv::LogicalNotEqual,
+        Op::INeg => Spv::SNegate,
+        Op::IAdd => Spv::IAdd,
+        Op::ISub => Spv::ISub,
+        Op::IMul => Spv::IMul,
+        Op::UDiv => Spv::UDiv,
+        Op::URem => Spv::UMod,
+        Op::Not => Spv::Not,
+        Op::And => Spv::BitwiseAnd,
+        Op::Or => Spv::BitwiseOr,
+        Op::Xor => Spv::BitwiseXor,
+        Op::Shl => Spv::ShiftLeftLogical,
+        Op::UShr => Spv::ShiftRightLogical,
+        Op::SShr => Spv::ShiftRightArithmetic,
+        Op::BitCount => Spv::BitCount,
+        Op::BitReverse => Spv::BitReverse,
+        Op::BitInsert => Spv::BitFieldInsert,
+        Op::UBitExtract => Spv::BitFieldUExtract,
+        Op::SBitExtract => Spv::BitFieldSExtract,
+        Op::IEq => Spv::IEqual,
+        Op::INe => Spv::INotEqual,
+        Op::ULt => Spv::ULessThan,
+        Op::ULe => Spv::ULessThanEqual,
+        Op::SLt => Spv::SLessThan,
+        Op::SLe => Spv::SLessThanEqual,
+        Op::FNeg => Spv::FNegate,
+        Op::FAdd => Spv::FAdd,
+        Op::FSub => Spv::FSub,
+        Op::FMul => Spv::FMul,
+        Op::FDiv => Spv::FDiv,
+        Op::FEq => Spv::FOrdEqual,
+        Op::FNe => Spv::FUnordNotEqual,
+        Op::FLt => Spv::FOrdLessThan,
+        Op::FLe => Spv::FOrdLessThanEqual,
+        Op::IsNan => Spv::IsNan,
+        Op::FToS => Spv::ConvertFToS,
+        Op::FToU => Spv::ConvertFToU,
+        Op::SToF => Spv::ConvertSToF,
+        Op::UToF => Spv::ConvertUToF,
+        Op::Widen | Op::Narrow => Spv::FConvert,
+        _ => return None,
+    })
+}
+
+fn extended_instruction(op: Op) -> Option<Glsl> {
+    Some(match op {
+        Op::UMin => Glsl::UMin,
+        Op::UMax => Glsl::UMax,
+        Op::SMin => Glsl::SMin,
+        Op::SMax => Glsl::SMax,
+        Op::FindLsb => Glsl::FindILsb,
+        Op::UFindMsb => Glsl::FindUMsb,
+        Op::SFindMsb => Glsl::FindSMsb,
+        Op::FAbs => Glsl::FAbs,
+        Op::Fma => Glsl::Fma,
+        Op::FMin => Glsl::NMin,
+        Op::FMax => Glsl::NMax,
+        Op::Saturate => Glsl::NClamp,
+        Op::Floor => Glsl::Floor,
+        Op::Ceil => Glsl::Ceil,
+        Op::Trunc => Glsl::Trunc,
+        Op::RoundEven => Glsl::RoundEven,
+        Op::Fract => Glsl::Fract,
+        Op::Sqrt => Glsl::Sqrt,
+        Op::Rsqrt => Glsl::InverseSqrt,
+        Op::Exp2 => Glsl::Exp2,
+        Op::Log2 => Glsl::Log2,
+        Op::Sin => Glsl::Sin,
+        Op::Cos => Glsl::Cos,
+        _ => return None,
+    })
+}

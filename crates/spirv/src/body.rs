@@ -1,0 +1,262 @@
+//! Walks the function: its blocks, its control flow, and the id of each value.
+
+use index_vec::{IndexVec, index_vec};
+use rspirv::spirv::{self, Capability, FunctionControl, LoopControl, SelectionControl, Word};
+use shaderd_guest::{Failure, Recipe, Recorder, Scalar};
+use shaderd_ir::{
+    Block, Construct, Function, Inst, Module, Op, PortId, ResourceId, Terminator, Type, Value,
+};
+use smallvec::SmallVec;
+
+use crate::classes::Classes;
+use crate::declarations::Declarations;
+use crate::resources::Declared;
+use crate::words::Words;
+
+pub(crate) type Ids = SmallVec<[Word; 12]>;
+
+/// The state of one module's writing. Each family of instructions adds its methods in its own file.
+pub(crate) struct Writer<'a, 'r> {
+    pub module: &'a Module,
+    pub function: &'a Function,
+    pub recorder: &'a mut Recorder<'r>,
+    pub classes: Classes<'a>,
+    pub declare: Declarations,
+    pub code: Words,
+    pub recipe: Recipe,
+    pub resources: IndexVec<ResourceId, Option<Declared>>,
+    pub ports: IndexVec<PortId, Option<Word>>,
+    pub private_data: Option<Word>,
+    pub uses: Uses,
+    /// Each value as an integer and as a float. Ids are made when first mentioned; 0 before that.
+    ids: IndexVec<Value, [Word; 2]>,
+    labels: IndexVec<Block, Word>,
+}
+
+/// What the entry point's modes depend on.
+#[derive(Default)]
+pub(crate) struct Uses {
+    pub float32: bool,
+    pub float64: bool,
+    pub interlock: bool,
+}
+
+impl<'a, 'r> Writer<'a, 'r> {
+    pub fn new(module: &'a Module, recorder: &'a mut Recorder<'r>) -> Self {
+        let function = &module.function;
+        let instructions: usize = function.blocks.iter().map(|block| block.insts.len() + 2).sum();
+        Self {
+            module,
+            function,
+            recorder,
+            classes: Classes::infer(module),
+            declare: Declarations::new(),
+            code: Words::with_capacity(7 * instructions + 16),
+            recipe: Recipe::default(),
+            resources: index_vec![None; module.resources.len()],
+            ports: index_vec![None; module.ports.len()],
+            private_data: None,
+            uses: Uses::default(),
+            ids: function.value_table([0; 2]),
+            labels: function.block_table(0),
+        }
+    }
+
+    /// Writes the function, and returns its id.
+    pub fn function(&mut self) -> Result<Word, Failure> {
+        let void = self.declare.ty(Type::Void, Scalar::Uint);
+        let signature = self.declare.builder.type_function(void, []);
+        let main =
+            self.compute(spirv::Op::Function, void, &[FunctionControl::NONE.bits(), signature]);
+        self.label(Block::ENTRY);
+        for block in self.function.blocks.indices() {
+            // Every block that is in use has been named by an earlier one.
+            if self.labels[block] != 0 {
+                self.block(block)?;
+            }
+        }
+        self.perform(spirv::Op::FunctionEnd, &[]);
+        Ok(main)
+    }
+
+    fn block(&mut self, block: Block) -> Result<(), Failure> {
+        let function = self.function;
+        self.perform(spirv::Op::Label, &[self.labels[block]]);
+        let (phis, rest) = function[block].insts.split_at(function.phis(block).count());
+        phis.iter().for_each(|&phi| self.phi(block, phi));
+        phis.iter().for_each(|&phi| self.cast_if_wanted(phi));
+        if block == Block::ENTRY && self.module.modes.per_sample {
+            self.force_sample_rate();
+        }
+        for &value in rest {
+            self.instruction(value)?;
+            self.cast_if_wanted(value);
+        }
+        self.terminator(block);
+        Ok(())
+    }
+
+    fn phi(&mut self, block: Block, phi: Value) {
+        let mut pairs = Ids::new();
+        for (index, &source) in self.function[block].predecessors.iter().enumerate() {
+            pairs.extend([self.operand(phi, index), self.label(source)]);
+        }
+        self.define(phi, spirv::Op::Phi, &pairs);
+    }
+
+    fn instruction(&mut self, value: Value) -> Result<(), Failure> {
+        let op = self.function[value].op;
+        match op {
+            Op::Input
+            | Op::Output
+            | Op::InputAtCentroid
+            | Op::InputAtSample
+            | Op::InputAtOffset => self.port_access(value),
+            Op::Runtime => self.runtime_value(value),
+            Op::Fetch | Op::Load | Op::Store | Op::Atomic | Op::Size => self.memory_access(value),
+            Op::Sample | Op::Gather | Op::QueryLod => self.sample(value),
+            Op::Levels | Op::Samples => self.image_query(value),
+            Op::Barrier => self.barrier(value),
+            Op::Discard => {
+                self.declare.capability(Capability::DemoteToHelperInvocation);
+                self.perform(spirv::Op::DemoteToHelperInvocation, &[]);
+            }
+            Op::BeginInterlock => self.perform(spirv::Op::BeginInvocationInterlockEXT, &[]),
+            Op::EndInterlock => {
+                self.uses.interlock = true;
+                self.perform(spirv::Op::EndInvocationInterlockEXT, &[]);
+            }
+            _ => return self.arithmetic(value),
+        }
+        Ok(())
+    }
+
+    fn terminator(&mut self, block: Block) {
+        let data = &self.function[block];
+        let operand = data.terminator.operand().map(|operand| self.id_as(operand, Scalar::Uint));
+        match data.construct {
+            Some(Construct::Selection { merge }) => {
+                let merge = self.label(merge);
+                self.perform(spirv::Op::SelectionMerge, &[merge, SelectionControl::NONE.bits()]);
+            }
+            Some(Construct::Loop { merge, latch }) => {
+                let [merge, latch] = [merge, latch].map(|block| self.label(block));
+                self.perform(spirv::Op::LoopMerge, &[merge, latch, LoopControl::NONE.bits()]);
+            }
+            None => {}
+        }
+        let mut labels: Ids =
+            data.terminator.targets().iter().map(|&target| self.label(target)).collect();
+        let op = match &data.terminator {
+            Terminator::Unreachable => spirv::Op::Unreachable,
+            Terminator::Return => spirv::Op::Return,
+            Terminator::Kill => spirv::Op::Kill,
+            Terminator::Jump(_) => spirv::Op::Branch,
+            Terminator::Branch { .. } => spirv::Op::BranchConditional,
+            Terminator::Switch { cases, .. } => {
+                let pairs = cases.iter().zip(&labels).flat_map(|(&case, &label)| [case, label]);
+                labels = [labels[cases.len()]].into_iter().chain(pairs).collect();
+                spirv::Op::Switch
+            }
+        };
+        self.code.push(op, operand.as_slice(), &labels);
+    }
+
+    fn label(&mut self, block: Block) -> Word {
+        if self.labels[block] == 0 {
+            self.labels[block] = self.declare.id();
+        }
+        self.labels[block]
+    }
+
+    /// A cast stands right behind its value, where it reaches all users.
+    fn cast_if_wanted(&mut self, value: Value) {
+        if self.classes.needs_cast(value) {
+            let own = self.classes.of(value);
+            let other = if own == Scalar::Float { Scalar::Uint } else { Scalar::Float };
+            let ty = self.declare.ty(self.function[value].ty, other);
+            let operands = [ty, self.id_as(value, other), self.id_as(value, own)];
+            self.perform(spirv::Op::Bitcast, &operands);
+        }
+    }
+
+    #[inline]
+    fn id_as(&mut self, value: Value, class: Scalar) -> Word {
+        let Inst { op, ty, imm, .. } = self.function[value];
+        let id = &mut self.ids[value][usize::from(class == Scalar::Float && ty.components() > 0)];
+        if *id == 0 {
+            *id = match op {
+                Op::Const => self.declare.constant(ty, class, imm),
+                Op::Undef => {
+                    let ty = self.declare.ty(ty, class);
+                    self.declare.builder.undef(ty, None)
+                }
+                _ => self.declare.id(),
+            };
+        }
+        *id
+    }
+
+    /// The id of an instruction's operand, in the class that it takes it in.
+    #[inline]
+    pub fn operand(&mut self, user: Value, index: usize) -> Word {
+        let class = self.classes.wanted(user, index).unwrap_or(Scalar::Uint);
+        self.id_as(self.function.operands(user)[index], class)
+    }
+
+    pub fn optional_operand(&mut self, user: Value, index: usize) -> Option<Word> {
+        self.function.operands(user).get(index)?.present().map(|_| self.operand(user, index))
+    }
+
+    /// The components of a constant word or vector.
+    pub fn constant_components(&self, value: Value) -> Option<SmallVec<[u64; 4]>> {
+        match self.function[value].op {
+            Op::Vector => {
+                self.function.operands(value).iter().map(|&part| self.function.bits(part)).collect()
+            }
+            _ => self.function.bits(value).map(|bits| [bits].into_iter().collect()),
+        }
+    }
+
+    /// An instruction without a result.
+    pub fn perform(&mut self, op: spirv::Op, operands: &[Word]) {
+        self.code.push(op, operands, &[]);
+    }
+
+    /// An instruction whose result is a step on the way to a value.
+    pub fn compute(&mut self, op: spirv::Op, ty: Word, operands: &[Word]) -> Word {
+        let id = self.declare.id();
+        self.code.push(op, &[ty, id], operands);
+        id
+    }
+
+    /// The instruction that gives `value`.
+    #[inline]
+    pub fn define(&mut self, value: Value, op: spirv::Op, operands: &[Word]) -> Word {
+        let class = self.classes.of(value);
+        let head = [self.declare.ty(self.function[value].ty, class), self.id_as(value, class)];
+        self.code.push(op, &head, operands);
+        head[1]
+    }
+
+    /// Like [`Self::define`], for an instruction that reads an image or port of this scalar type.
+    pub fn define_from(&mut self, value: Value, scalar: Scalar, op: spirv::Op, operands: &[Word]) {
+        if scalar == Scalar::Sint {
+            let ty = self.declare.ty(self.function[value].ty, scalar);
+            let signed = self.compute(op, ty, operands);
+            self.define(value, spirv::Op::Bitcast, &[signed]);
+        } else {
+            self.define(value, op, operands);
+        }
+    }
+
+    /// Like [`Self::operand`], for what is written to an image or port of this scalar type.
+    pub fn operand_for(&mut self, user: Value, index: usize, scalar: Scalar) -> Word {
+        let id = self.operand(user, index);
+        if scalar != Scalar::Sint {
+            return id;
+        }
+        let ty = self.declare.ty(self.function[self.function.operands(user)[index]].ty, scalar);
+        self.compute(spirv::Op::Bitcast, ty, &[id])
+    }
+}

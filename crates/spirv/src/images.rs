@@ -1,0 +1,139 @@
+//! Texel access, sampling and image queries.
+
+use rspirv::spirv::{Capability, ImageOperands, Op as Spv, Scope, StorageClass, Word};
+use shaderd_guest::{ImageShape, Scalar};
+use shaderd_ir::{Inst, Op, Type, Value};
+
+use crate::body::{Ids, Writer};
+
+impl Writer<'_, '_> {
+    pub fn texel_access(&mut self, value: Value, shape: ImageShape) {
+        match self.function[value].op {
+            Op::Size => return self.image_query(value),
+            Op::Atomic => return self.texel_atomic(value, shape.scalar),
+            _ => {}
+        }
+        let mut ids = Ids::from_slice(&[self.load_handle(value, 0), self.operand(value, 1)]);
+        match self.function[value].op {
+            Op::Store => {
+                ids.push(self.operand_for(value, 2, shape.scalar));
+                self.perform(Spv::ImageWrite, &ids);
+            }
+            Op::Load => self.define_from(value, shape.scalar, Spv::ImageRead, &ids),
+            _ => {
+                let [level, sample] = [2, 3].map(|index| self.optional_operand(value, index));
+                add_options(
+                    &mut ids,
+                    &[(ImageOperands::LOD, level), (ImageOperands::SAMPLE, sample)],
+                );
+                self.define_from(value, shape.scalar, Spv::ImageFetch, &ids);
+            }
+        }
+    }
+
+    fn texel_atomic(&mut self, value: Value, scalar: Scalar) {
+        let texel = self.declare.ty(Type::B32, scalar);
+        let pointer_type = self.declare.pointer(StorageClass::Image, texel);
+        let operands =
+            [self.resource(value, 0).variable, self.operand(value, 1), self.declare.word(0)];
+        let pointer = self.compute(Spv::ImageTexelPointer, pointer_type, &operands);
+        self.atomic(value, pointer, Scope::Device, scalar);
+    }
+
+    pub fn image_query(&mut self, value: Value) {
+        self.declare.capability(Capability::ImageQuery);
+        let mut ids = Ids::from_slice(&[self.load_handle(value, 0)]);
+        ids.extend(self.optional_operand(value, 1));
+        let query = match self.function[value].op {
+            Op::Levels => Spv::ImageQueryLevels,
+            Op::Samples => Spv::ImageQuerySamples,
+            _ if ids.len() == 2 => Spv::ImageQuerySizeLod,
+            _ => Spv::ImageQuerySize,
+        };
+        self.define(value, query, &ids);
+    }
+
+    /// `Sample`, `Gather` and `QueryLod`, whose operands start alike.
+    pub fn sample(&mut self, value: Value) {
+        let Inst { op, imm, .. } = self.function[value];
+        let image_type = self.resource(value, 0).element;
+        let pair_type = self.declare.builder.type_sampled_image(image_type);
+        let pair = [0, 1].map(|index| self.load_handle(value, index));
+        let mut ids = Ids::from_slice(&[
+            self.compute(Spv::SampledImage, pair_type, &pair),
+            self.operand(value, 2),
+        ]);
+        if op == Op::QueryLod {
+            self.declare.capability(Capability::ImageQuery);
+            self.define(value, Spv::ImageQueryLod, &ids);
+            return;
+        }
+
+        let [reference, level, bias, along_x, along_y] =
+            [4, 5, 6, 7, 8].map(|index| self.optional_operand(value, index));
+        let instruction = match (op, reference.is_some(), level.or(along_x).is_some()) {
+            (Op::Gather, false, _) => Spv::ImageGather,
+            (Op::Gather, true, _) => Spv::ImageDrefGather,
+            (_, false, false) => Spv::ImageSampleImplicitLod,
+            (_, false, true) => Spv::ImageSampleExplicitLod,
+            (_, true, false) => Spv::ImageSampleDrefImplicitLod,
+            (_, true, true) => Spv::ImageSampleDrefExplicitLod,
+        };
+        ids.extend(
+            reference.or_else(|| (op == Op::Gather).then(|| self.declare.word(imm as Word))),
+        );
+        let options = [
+            (ImageOperands::BIAS, bias),
+            (ImageOperands::LOD, level),
+            (ImageOperands::GRAD, along_x),
+            (ImageOperands::GRAD, along_y),
+            self.texel_offset(value),
+        ];
+        add_options(&mut ids, &options);
+        let image =
+            &self.module.resources[self.function.resource(self.function.operands(value)[0])];
+        self.define_from(
+            value,
+            image.image_shape().map_or(Scalar::Float, |shape| shape.scalar),
+            instruction,
+            &ids,
+        );
+    }
+
+    fn texel_offset(&mut self, value: Value) -> (ImageOperands, Option<Word>) {
+        let Some(offset) = self.function.operands(value)[3].present() else {
+            return (ImageOperands::NONE, None);
+        };
+        let Some(components) = self.constant_components(offset) else {
+            self.declare.capability(Capability::ImageGatherExtended);
+            return (ImageOperands::OFFSET, Some(self.operand_for(value, 3, Scalar::Sint)));
+        };
+        let parts: Ids = components
+            .iter()
+            .map(|&bits| self.declare.constant(Type::B32, Scalar::Sint, bits))
+            .collect();
+        let ty = self.declare.ty(self.function[offset].ty, Scalar::Sint);
+        let constant = if parts.len() == 1 {
+            parts[0]
+        } else {
+            self.declare.builder.constant_composite(ty, parts)
+        };
+        (ImageOperands::CONST_OFFSET, Some(constant))
+    }
+
+    /// Loads the image or sampler that is an instruction's operand.
+    fn load_handle(&mut self, user: Value, index: usize) -> Word {
+        let resource = self.resource(user, index);
+        self.compute(Spv::Load, resource.element, &[resource.variable])
+    }
+}
+
+/// Appends the mask and operands of the options that are present. They must be in the mask's order.
+fn add_options(ids: &mut Ids, options: &[(ImageOperands, Option<Word>)]) {
+    let mask: ImageOperands =
+        options.iter().filter(|(_, id)| id.is_some()).map(|&(bit, _)| bit).collect();
+    if !mask.is_empty() {
+        ids.push(mask.bits());
+        ids.extend(options.iter().filter_map(|&(_, id)| id));
+    }
+}

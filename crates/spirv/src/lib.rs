@@ -1,0 +1,49 @@
+//! Writes structured IR as SPIR-V, with the recipe that goes with it.
+//!
+//! Every module is SPIR-V 1.3, with extensions for what came later. All of Vulkan 1.1 to 1.4
+//! accepts that, so a host's version never makes a variant.
+
+mod arithmetic;
+mod body;
+mod classes;
+mod declarations;
+mod entry_point;
+mod images;
+mod memory;
+mod ports;
+mod resources;
+mod words;
+
+use rspirv::binary::Assemble;
+use shaderd_guest::{Failure, Recipe, Recorder};
+use shaderd_ir::Module;
+
+use crate::body::Writer;
+
+/// The function must be structured, and free of variables.
+pub fn write(module: &Module, recorder: &mut Recorder) -> Result<shaderd_guest::Module, Failure> {
+    let mut writer = Writer::new(module, recorder);
+    let main = writer.function()?;
+    writer.entry_point(main);
+    let bindings = writer.finish_resources()?;
+
+    let Writer { declare, code, recorder, mut recipe, .. } = writer;
+    let (header, features) = declare.finish();
+    features.iter().try_for_each(|feature| recorder.require(feature))?;
+    recipe.vertex_inputs.sort_unstable_by_key(|input| input.location);
+    recipe.color_outputs.sort_unstable_by_key(|output| output.location);
+    let recipe = Recipe {
+        bindings,
+        features,
+        workgroup_size: module.modes.workgroup_size,
+        y_up: module.modes.y_up,
+        ..recipe
+    };
+
+    let header = header.assemble();
+    let mut spirv = Vec::with_capacity(4 * (header.len() + code.as_slice().len()));
+    for words in [&header, code.as_slice()] {
+        spirv.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+    }
+    Ok(shaderd_guest::Module { stage: module.stage, spirv: spirv.into(), recipe })
+}
