@@ -5,8 +5,10 @@ mod fingerprint;
 /// The stage that Direct3D bytecode was compiled for, which a dump does not say.
 pub use shaderd_d3d::stage as d3d_stage;
 use shaderd_guest::{
-    Dependency, Digest, Failure, Guest, Identity, Module, Refusal, Request, Shader, limits,
+    Dependency, Digest, Failure, Guest, Identity, Module, Recorder, Refusal, Request, Shader,
+    limits,
 };
+use shaderd_ir::{passes, structure};
 
 pub use self::fingerprint::fingerprint;
 
@@ -20,10 +22,7 @@ pub struct Translation {
 
 /// Finds where a shader ends, and hashes it. This costs far less than translating.
 pub fn identify(shader: &Shader) -> Result<Identity, Refusal> {
-    if shader.code.len() > limits::CODE_BYTES {
-        let message = format!("the code is longer than {} bytes", limits::CODE_BYTES);
-        return Err(Failure::limit(message).into());
-    }
+    check_length(shader)?;
     let extent = match shader.guest {
         Guest::D3d => shaderd_d3d::extent(&shader.code)?,
         other => return Err(no_front_end(other).into()),
@@ -32,8 +31,49 @@ pub fn identify(shader: &Shader) -> Result<Identity, Refusal> {
 }
 
 /// Translates `shader`, which is one of `request`'s. The request must be valid.
-pub fn translate(_request: &Request, shader: &Shader) -> Translation {
-    Translation { dependencies: Vec::new(), result: Err(no_front_end(shader.guest).into()) }
+pub fn translate(request: &Request, shader: &Shader) -> Translation {
+    let mut recorder = Recorder::new(request.context(shader));
+    let result = lower(shader, &mut recorder)
+        .and_then(|ir| Ok(vec![shaderd_spirv::write(&ir, &mut recorder)?]));
+    Translation { dependencies: recorder.into_dependencies(), result }
+}
+
+/// All of a translation but the writing: guest code to structured IR that suits the host.
+pub fn lower(shader: &Shader, recorder: &mut Recorder) -> Result<shaderd_ir::Module, Refusal> {
+    check_length(shader)?;
+    let mut ir = match shader.guest {
+        Guest::D3d => shaderd_d3d::lift(&shader.code, shader.stage, recorder)?,
+        other => return Err(no_front_end(other).into()),
+    };
+    debug_verify(&ir)?;
+    passes::optimise(&mut ir.function)?;
+    debug_verify(&ir)?;
+
+    passes::choose_formats(&mut ir, recorder)?;
+    if !recorder.open_questions().is_empty() {
+        return Err(Refusal::Needs(recorder.open_questions().to_vec()));
+    }
+    if passes::check_bounds(&mut ir, recorder)? | passes::defer_discard(&mut ir, recorder)? {
+        passes::optimise(&mut ir.function)?;
+    }
+
+    structure::structurise(&mut ir.function)?;
+    debug_verify(&ir)?;
+    Ok(ir)
+}
+
+fn debug_verify(ir: &shaderd_ir::Module) -> Result<(), Failure> {
+    if cfg!(debug_assertions) { shaderd_ir::verify(ir) } else { Ok(()) }
+}
+
+fn check_length(shader: &Shader) -> Result<(), Failure> {
+    if shader.code.len() > limits::CODE_BYTES {
+        return Err(Failure::limit(format!(
+            "the code is longer than {} bytes",
+            limits::CODE_BYTES
+        )));
+    }
+    Ok(())
 }
 
 fn no_front_end(guest: Guest) -> Failure {

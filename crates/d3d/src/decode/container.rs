@@ -13,8 +13,6 @@ const MAX_CHUNKS: u32 = 1024;
 #[derive(Debug, Default)]
 pub struct Container<'a> {
     pub size: usize,
-    /// The shader reads typed UAVs of formats other than `R32`.
-    pub loads_any_format: bool,
     pub inputs: Signature<'a>,
     pub outputs: Signature<'a>,
     code: Option<Tokens<'a>>,
@@ -48,10 +46,6 @@ impl<'a> Container<'a> {
                 b"ISGN" | b"ISG1" => container.inputs = Signature::new(tag, body, offset),
                 b"OSGN" | b"OSG1" | b"OSG5" => {
                     container.outputs = Signature::new(tag, body, offset)
-                }
-                b"SFI0" => {
-                    container.loads_any_format =
-                        word(body, 0).is_some_and(|flags| bits(flags, 11, 1) != 0)
                 }
                 b"DXIL" => container.is_dxil = true,
                 _ => {}

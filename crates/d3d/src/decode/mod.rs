@@ -10,6 +10,6 @@ mod tokens;
 pub use container::{Container, Program};
 pub use instruction::Instruction;
 pub use opcode::Opcode;
-pub use operand::{Index, Operand, Register};
+pub use operand::{Index, Operand, Register, components};
 pub use signature::{Element, Signature, SystemValue};
 pub use tokens::{Tokens, bits};

@@ -8,7 +8,7 @@ use super::{Tokens, bits};
 /// How deep an index may hold another. FXC stops at two.
 const MAX_INDEX_DEPTH: u32 = 4;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, FromRepr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, FromRepr)]
 #[repr(u8)]
 pub enum Register {
     Temp,
@@ -85,6 +85,11 @@ pub struct Operand<'a> {
     tokens: Tokens<'a>,
 }
 
+/// The components in a mask, lowest first.
+pub fn components(mask: u8) -> impl Iterator<Item = usize> {
+    (0..4).filter(move |component| mask & (1 << component) != 0)
+}
+
 const IDENTITY: u8 = 0b11_10_01_00;
 
 impl<'a> Operand<'a> {
@@ -93,14 +98,26 @@ impl<'a> Operand<'a> {
         usize::from(self.swizzle >> (2 * component)) & 3
     }
 
-    pub fn writes(&self, component: usize) -> bool {
-        self.mask & (1 << component) != 0
-    }
-
     /// The components written, lowest first.
     pub fn components(&self) -> impl Iterator<Item = usize> + use<> {
-        let mask = self.mask;
-        (0..4).filter(move |component| mask & (1 << component) != 0)
+        components(self.mask)
+    }
+
+    /// The first index, which must be a plain number.
+    pub fn number(&self) -> Result<u32, Failure> {
+        match self.indices[0] {
+            index if !index.is_relative() => Ok(index.offset),
+            _ if matches!(
+                self.register,
+                Register::ConstantBuffer | Register::Resource | Register::Sampler
+            ) =>
+            {
+                Err(Failure::unsupported("class linkage"))
+            }
+            _ => {
+                Err(Failure::malformed(format!("a {:?} register cannot be indexed", self.register)))
+            }
+        }
     }
 
     /// The operand that is added to one of this one's indices.
@@ -122,7 +139,7 @@ impl<'a> Operand<'a> {
         let register = Register::from_repr(bits(token, 12, 8) as u8).ok_or_else(|| {
             Failure::malformed(format!("unknown register type {}", bits(token, 12, 8)))
         })?;
-        let (mask, swizzle) = selection(token)?;
+        let (mask, swizzle) = if register == Register::Null { (0, 0) } else { selection(token)? };
         let mut operand = Self { register, mask, swizzle, tokens: start, ..Self::default() };
 
         let mut last = token;

@@ -1,0 +1,115 @@
+//! Integer arithmetic, logic and bit fields.
+
+use shaderd_ir::{Builder, Op, Value};
+
+use super::alu::Compute::{One, Two};
+use super::alu::Rule;
+use super::float::compare;
+use super::registers::Number;
+use crate::decode::Opcode;
+
+pub(super) fn rule(opcode: Opcode) -> Option<Rule> {
+    let compute = match opcode {
+        Opcode::Iadd => One(|b, x| b.op(Op::IAdd, x)),
+        Opcode::Ineg => One(|b, x| b.op(Op::INeg, x)),
+        Opcode::Imad | Opcode::Umad => One(|b, x| {
+            let product = b.op(Op::IMul, &x[..2]);
+            b.op(Op::IAdd, &[product, x[2]])
+        }),
+        Opcode::Imul => Two(|b, x| [b.op(Op::SMulHigh, x), b.op(Op::IMul, x)]),
+        Opcode::Umul => Two(|b, x| [b.op(Op::UMulHigh, x), b.op(Op::IMul, x)]),
+        Opcode::Udiv => Two(|b, x| divide(b, x[0], x[1])),
+        Opcode::Uaddc => Two(|b, x| {
+            let sum = b.op(Op::IAdd, x);
+            [sum, one_if_below(b, sum, x[0])]
+        }),
+        Opcode::Usubb => Two(|b, x| [b.op(Op::ISub, x), one_if_below(b, x[0], x[1])]),
+        Opcode::Imin => One(|b, x| b.op(Op::SMin, x)),
+        Opcode::Imax => One(|b, x| b.op(Op::SMax, x)),
+        Opcode::Umin => One(|b, x| b.op(Op::UMin, x)),
+        Opcode::Umax => One(|b, x| b.op(Op::UMax, x)),
+        Opcode::Msad => One(|b, x| masked_differences(b, x[0], x[1], x[2])),
+
+        Opcode::Ieq => One(|b, x| compare(b, Op::IEq, x[0], x[1])),
+        Opcode::Ine => One(|b, x| compare(b, Op::INe, x[0], x[1])),
+        Opcode::Ilt => One(|b, x| compare(b, Op::SLt, x[0], x[1])),
+        Opcode::Ige => One(|b, x| compare(b, Op::SLe, x[1], x[0])),
+        Opcode::Ult => One(|b, x| compare(b, Op::ULt, x[0], x[1])),
+        Opcode::Uge => One(|b, x| compare(b, Op::ULe, x[1], x[0])),
+
+        Opcode::And => One(|b, x| b.op(Op::And, x)),
+        Opcode::Or => One(|b, x| b.op(Op::Or, x)),
+        Opcode::Xor => One(|b, x| b.op(Op::Xor, x)),
+        Opcode::Not => One(|b, x| b.op(Op::Not, x)),
+        Opcode::Ishl => One(|b, x| shift(b, Op::Shl, x)),
+        Opcode::Ishr => One(|b, x| shift(b, Op::SShr, x)),
+        Opcode::Ushr => One(|b, x| shift(b, Op::UShr, x)),
+        Opcode::Countbits => One(|b, x| b.op(Op::BitCount, x)),
+        Opcode::Bfrev => One(|b, x| b.op(Op::BitReverse, x)),
+        Opcode::FirstbitLo => One(|b, x| b.op(Op::FindLsb, x)),
+        Opcode::FirstbitHi => One(|b, x| count_from_top(b, Op::UFindMsb, x)),
+        Opcode::FirstbitShi => One(|b, x| count_from_top(b, Op::SFindMsb, x)),
+        Opcode::Ubfe => One(|b, x| extract(b, Op::UBitExtract, x)),
+        Opcode::Ibfe => One(|b, x| extract(b, Op::SBitExtract, x)),
+        Opcode::Bfi => One(|b, x| {
+            let [offset, width] = field(b, x[1], x[0]);
+            b.op(Op::BitInsert, &[x[3], x[2], offset, width])
+        }),
+        _ => return None,
+    };
+    Some(Rule { sources: Number::Integer, compute })
+}
+
+/// Dividing by zero gives all ones, as quotient and as remainder.
+fn divide(b: &mut Builder, dividend: Value, divisor: Value) -> [Value; 2] {
+    let is_zero = b.op_word(Op::IEq, divisor, 0);
+    let (safe, ones) = (b.op_word(Op::UMax, divisor, 1), b.word(u32::MAX));
+    [Op::UDiv, Op::URem].map(|op| {
+        let result = b.op(op, &[dividend, safe]);
+        b.select(is_zero, ones, result)
+    })
+}
+
+fn one_if_below(b: &mut Builder, left: Value, right: Value) -> Value {
+    let (below, one) = (b.op(Op::ULt, &[left, right]), b.word(1));
+    b.or_zero(below, one)
+}
+
+/// Only the count's low five bits matter.
+fn shift(b: &mut Builder, op: Op, x: &[Value]) -> Value {
+    let count = b.op_word(Op::And, x[1], 31);
+    b.op(op, &[x[0], count])
+}
+
+fn count_from_top(b: &mut Builder, search: Op, x: &[Value]) -> Value {
+    let (position, top) = (b.op(search, x), b.word(31));
+    let from_top = b.op(Op::ISub, &[top, position]);
+    let found = b.op_word(Op::INe, position, u32::MAX);
+    b.select(found, from_top, position)
+}
+
+/// Offset and width count five bits each, and a field stops at bit 31.
+fn field(b: &mut Builder, offset: Value, width: Value) -> [Value; 2] {
+    let [offset, width] = [offset, width].map(|value| b.op_word(Op::And, value, 31));
+    let all = b.word(32);
+    let room = b.op(Op::ISub, &[all, offset]);
+    [offset, b.op(Op::UMin, &[width, room])]
+}
+
+fn extract(b: &mut Builder, op: Op, x: &[Value]) -> Value {
+    let [offset, width] = field(b, x[1], x[0]);
+    b.op(op, &[x[2], offset, width])
+}
+
+/// Adds the absolute difference of each pair of bytes, bar those whose reference is 0.
+fn masked_differences(b: &mut Builder, reference: Value, source: Value, start: Value) -> Value {
+    [0, 8, 16, 24].into_iter().fold(start, |sum, offset| {
+        let [offset, width] = [b.word(offset), b.word(8)];
+        let bytes = [reference, source].map(|word| b.op(Op::UBitExtract, &[word, offset, width]));
+        let ends = [Op::UMax, Op::UMin].map(|op| b.op(op, &bytes));
+        let difference = b.op(Op::ISub, &ends);
+        let counts = b.op_word(Op::INe, bytes[0], 0);
+        let term = b.or_zero(counts, difference);
+        b.op(Op::IAdd, &[sum, term])
+    })
+}

@@ -1,0 +1,178 @@
+//! Raw and structured memory, atomics and barriers.
+
+use shaderd_guest::{Class, Scalar, Stage};
+use shaderd_ir::{Atomic, Barrier, Op, Resource, Type, Value};
+
+use super::registers::Number;
+use super::views::{Contents, View, wrong_kind};
+use super::{Decoded, Lifted, Lifter};
+use crate::decode::{Opcode, Operand};
+
+/// No buffer reaches this far, and a structure that starts here still ends below 4 GiB.
+const BEYOND_ANY_BUFFER: u32 = 0xffff_f000;
+
+/// The first word of an access to raw or structured memory.
+#[derive(Clone, Copy)]
+struct Words {
+    view: View,
+    handle: Value,
+    first: Value,
+}
+
+impl Lifter<'_, '_> {
+    pub fn load_words(&mut self, i: &Decoded) -> Lifted {
+        let (memory, address) =
+            i.operands[1..i.opcode.operand_count()].split_last().expect("loads have operands");
+        let words = self.words_at(memory, address)?;
+        self.write_swizzled(i, memory, |lifter, component| {
+            let address = lifter.word_address(words, component);
+            match words.view.writable {
+                true => lifter.b.op(Op::Load, &[words.handle, address]),
+                false => {
+                    lifter.b.op(Op::Fetch, &[words.handle, address, Value::ABSENT, Value::ABSENT])
+                }
+            }
+        })
+    }
+
+    pub fn store_words(&mut self, i: &Decoded) -> Lifted {
+        let memory = &i.operands[0];
+        let (source, address) =
+            i.operands[1..i.opcode.operand_count()].split_last().expect("stores have operands");
+        let words = self.words_at(memory, address)?;
+        if !words.view.writable {
+            return Err(wrong_kind(memory));
+        }
+        let values = self.read(source, memory.mask, Number::Float)?;
+        for component in memory.components() {
+            let address = self.word_address(words, component);
+            self.b.op(Op::Store, &[words.handle, address, values[component]]);
+        }
+        Ok(())
+    }
+
+    /// `address` is a byte offset, or a structure's index and a byte offset within it.
+    fn words_at(&mut self, memory: &Operand, address: &[Operand]) -> Lifted<Words> {
+        let mut parts = [Value::ABSENT; 2];
+        for (part, operand) in parts.iter_mut().zip(address) {
+            *part = self.read_scalar(operand, Number::Integer)?;
+        }
+        self.locate_words(memory, &parts[..address.len()])
+    }
+
+    fn locate_words(&mut self, memory: &Operand, address: &[Value]) -> Lifted<Words> {
+        let view = self.view(memory)?;
+        let first = match (view.contents, address) {
+            (Contents::Raw, &[offset]) => self.b.op_word(Op::UShr, offset, 2),
+            (Contents::Structured { stride }, &[mut index, offset]) => {
+                // An index that is out of range must not wrap round into it.
+                if self.module.resources[view.id].descriptor().is_some() {
+                    index = self.b.op_word(Op::UMin, index, BEYOND_ANY_BUFFER / stride);
+                }
+                let parts = [
+                    self.b.op_word(Op::IMul, index, stride / 4),
+                    self.b.op_word(Op::UShr, offset, 2),
+                ];
+                self.b.op(Op::IAdd, &parts)
+            }
+            _ => return Err(wrong_kind(memory)),
+        };
+        Ok(Words { view, handle: self.b.handle(view.id), first })
+    }
+
+    /// Straying outside shared memory may spoil its contents, but nothing else.
+    fn word_address(&mut self, words: Words, step: usize) -> Value {
+        let address = self.b.op_word(Op::IAdd, words.first, step as u32);
+        match self.module.resources[words.view.id] {
+            Resource::Shared { words } => self.b.op_word(Op::UMin, address, words - 1),
+            _ => address,
+        }
+    }
+
+    pub fn atomic(&mut self, i: &Decoded, returns_old: bool) -> Lifted {
+        let operands = &i.operands[usize::from(returns_old)..i.opcode.operand_count()];
+        let (handle, address) = self.atomic_target(&operands[0], &operands[1])?;
+        let kind = atomic_kind(i.opcode);
+        let value = self.read_scalar(&operands[operands.len() - 1], Number::Integer)?;
+        let comparand = match kind {
+            Atomic::CompareExchange => self.read_scalar(&operands[2], Number::Integer)?,
+            _ => Value::ABSENT,
+        };
+        let old =
+            self.b.inst(Op::Atomic, Type::B32, kind as u64, &[handle, address, value, comparand]);
+        if returns_old { self.write(i, &i.operands[0], [old; 4]) } else { Ok(()) }
+    }
+
+    fn atomic_target(&mut self, memory: &Operand, address: &Operand) -> Lifted<(Value, Value)> {
+        let length = match self.view(memory)? {
+            View { writable: false, .. } => return Err(wrong_kind(memory)),
+            View { contents: Contents::Texels(_), .. } => {
+                let image = self.image(memory, |image| image.shape.scalar != Scalar::Float)?;
+                return Ok((
+                    image.handle,
+                    self.read_vector(address, image.address_length, Number::Integer)?,
+                ));
+            }
+            View { contents: Contents::Raw, .. } => 1,
+            _ => 2,
+        };
+        let address = self.read(address, (1 << length) - 1, Number::Integer)?;
+        let words = self.locate_words(memory, &address[..length])?;
+        Ok((words.handle, self.word_address(words, 0)))
+    }
+
+    /// Counting up gives the old value, and counting down the new one.
+    pub fn counter(&mut self, i: &Decoded) -> Lifted {
+        let counter = self.counter_of(&i.operands[1])?;
+        let counts_up = i.opcode == Opcode::ImmAtomicAlloc;
+        let [address, step] =
+            [0, if counts_up { 1 } else { u32::MAX }].map(|word| self.b.word(word));
+        let old = self.b.inst(
+            Op::Atomic,
+            Type::B32,
+            Atomic::Add as u64,
+            &[counter, address, step, Value::ABSENT],
+        );
+        let result = if counts_up { old } else { self.b.op(Op::IAdd, &[old, step]) };
+        self.write(i, &i.operands[0], [result; 4])
+    }
+
+    pub fn sync(&mut self, i: &Decoded) -> Lifted {
+        let barrier = Barrier {
+            wait: i.flag(11),
+            shared_memory: i.flag(12),
+            group_memory: i.flag(13),
+            device_memory: i.flag(14),
+        };
+        if barrier.wait || barrier.shared_memory || barrier.group_memory {
+            self.only_in(Stage::Compute)?;
+        }
+        // Direct3D makes every UAV coherent within a group. Vulkan does so only if it is asked.
+        if (barrier.group_memory || barrier.device_memory)
+            && !std::mem::replace(&mut self.views.fenced, true)
+        {
+            for resource in &mut self.module.resources {
+                if let Resource::Bound { slot, coherent, .. } = resource {
+                    *coherent |= slot.class == Class::ReadWrite;
+                }
+            }
+        }
+        self.b.inst(Op::Barrier, Type::Void, barrier.to_immediate(), &[]);
+        Ok(())
+    }
+}
+
+fn atomic_kind(opcode: Opcode) -> Atomic {
+    match opcode {
+        Opcode::AtomicIadd | Opcode::ImmAtomicIadd => Atomic::Add,
+        Opcode::AtomicAnd | Opcode::ImmAtomicAnd => Atomic::And,
+        Opcode::AtomicOr | Opcode::ImmAtomicOr => Atomic::Or,
+        Opcode::AtomicXor | Opcode::ImmAtomicXor => Atomic::Xor,
+        Opcode::AtomicImin | Opcode::ImmAtomicImin => Atomic::SMin,
+        Opcode::AtomicImax | Opcode::ImmAtomicImax => Atomic::SMax,
+        Opcode::AtomicUmin | Opcode::ImmAtomicUmin => Atomic::UMin,
+        Opcode::AtomicUmax | Opcode::ImmAtomicUmax => Atomic::UMax,
+        Opcode::ImmAtomicExch => Atomic::Exchange,
+        _ => Atomic::CompareExchange,
+    }
+}

@@ -1,0 +1,297 @@
+//! Reads and writes operands.
+
+use std::ops::Range;
+
+use hashbrown::HashMap;
+use shaderd_guest::{Descriptor, Failure, Feature};
+use shaderd_ir::{Builder, Op, Resource, ResourceId, Type, Value, Variable};
+
+use super::{Decoded, Lifted, Lifter};
+use crate::decode::{Index, Operand, Register, Tokens, components};
+
+/// Direct3D's limit on temporaries, on indexable ones, and on the vectors of a constant buffer.
+pub(super) const MAX_VECTORS: u32 = 4096;
+
+/// A value for each component in some mask.
+pub(super) type Components = [Value; 4];
+pub(super) const NO_COMPONENTS: Components = [Value::ABSENT; 4];
+
+/// How a source's modifiers read it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Number {
+    Float,
+    Integer,
+}
+
+/// The registers that a shader has to itself.
+#[derive(Default)]
+pub(super) struct Storage {
+    temps: Vec<[Variable; 4]>,
+    arrays: HashMap<u32, Array>,
+    array_vectors: u32,
+    immediate_constants: Option<Array>,
+}
+
+/// Vectors kept as one array per component, so that each gets its own type and unused ones vanish.
+/// Each array has one element more, which takes the accesses that are out of range.
+#[derive(Clone, Copy)]
+pub(super) struct Array {
+    columns: [ResourceId; 4],
+    length: u32,
+}
+
+/// Where a destination is, with its index computed.
+pub(super) enum Place {
+    Nowhere,
+    Variables([Variable; 4]),
+    Element(Array, Value),
+    /// The output register that the value names, among these.
+    AnyOutput(Range<u32>, Value),
+}
+
+impl Lifter<'_, '_> {
+    pub fn declare_array(&mut self, number: u32, length: u32) -> Lifted {
+        self.storage.array_vectors = self.storage.array_vectors.saturating_add(length.max(1));
+        if self.storage.array_vectors > MAX_VECTORS {
+            return Err(Failure::malformed(format!(
+                "indexable temporaries hold more than {MAX_VECTORS} vectors"
+            )));
+        }
+        let columns =
+            [(); 4].map(|()| self.module.resources.push(Resource::Local { words: length + 1 }));
+        self.storage.arrays.insert(number, Array { columns, length });
+        Ok(())
+    }
+
+    pub fn declare_immediate_constants(&mut self, words: Tokens) -> Lifted {
+        let length = words.len() as u32 / 4;
+        if length > MAX_VECTORS || self.storage.immediate_constants.is_some() {
+            return Err(Failure::malformed(format!(
+                "there can be one immediate constant buffer, of up to {MAX_VECTORS} vectors"
+            )));
+        }
+        let columns = [0, 1, 2, 3].map(|component| {
+            let column = words.iter().skip(component).step_by(4).take(length as usize);
+            self.module.resources.push(Resource::Table(column.chain([0]).collect()))
+        });
+        self.storage.immediate_constants = Some(Array { columns, length });
+        Ok(())
+    }
+
+    /// The components of a source that `mask` selects, swizzled and modified.
+    pub fn read(&mut self, source: &Operand, mask: u8, number: Number) -> Lifted<Components> {
+        let mut values = self.read_bits(source, mask)?;
+        if source.negate || source.absolute {
+            for component in components(mask) {
+                values[component] = self.modify(source, values[component], number)?;
+            }
+        }
+        Ok(values)
+    }
+
+    pub fn read_scalar(&mut self, source: &Operand, number: Number) -> Lifted<Value> {
+        Ok(self.read(source, 1, number)?[0])
+    }
+
+    /// The first `count` components of a source, as one value.
+    pub fn read_vector(&mut self, source: &Operand, count: usize, number: Number) -> Lifted<Value> {
+        let values = self.read(source, (1 << count) - 1, number)?;
+        Ok(self.b.vector(&values[..count]))
+    }
+
+    pub fn modify(&mut self, source: &Operand, mut value: Value, number: Number) -> Lifted<Value> {
+        if source.absolute {
+            if number == Number::Integer {
+                return Err(Failure::malformed("an integer operand cannot take an absolute value"));
+            }
+            value = self.b.op(Op::FAbs, &[value]);
+        }
+        let negate = if number == Number::Float { Op::FNeg } else { Op::INeg };
+        Ok(if source.negate { self.b.op(negate, &[value]) } else { value })
+    }
+
+    /// Like [`Self::read`], without the modifiers.
+    pub fn read_bits(&mut self, source: &Operand, mask: u8) -> Lifted<Components> {
+        let values = match source.register {
+            Register::Immediate32 | Register::Immediate64 => {
+                swizzle(source, mask, |component| self.b.word(source.immediate[component]))
+            }
+            Register::Temp => {
+                let variables = self.temp(source)?;
+                swizzle(source, mask, |component| self.b.read(variables[component]))
+            }
+            Register::ConstantBuffer => {
+                let vector = self.constant_vector(source)?;
+                swizzle(source, mask, |component| self.b.extract(vector, component))
+            }
+            Register::IndexableTemp => {
+                let (array, index) = self.array_element(source)?;
+                let (inside, index) = array.confine(&mut self.b, index);
+                swizzle(source, mask, |component| {
+                    let handle = self.b.handle(array.columns[component]);
+                    let word = self.b.op(Op::Load, &[handle, index]);
+                    self.b.or_zero(inside, word)
+                })
+            }
+            Register::ImmediateConstantBuffer => {
+                let array = self.storage.immediate_constants.ok_or_else(|| undeclared("icb"))?;
+                let index = self.index(source, source.indices[0])?;
+                let (_, index) = array.confine(&mut self.b, index);
+                swizzle(source, mask, |component| self.table_word(array.columns[component], index))
+            }
+            Register::Input => self.read_input(source, mask, |lifter, register, component| {
+                lifter.input_value(register, component)
+            })?,
+            _ => {
+                let values = self.special_input(source.register)?;
+                swizzle(source, mask, |component| values[component])
+            }
+        };
+        Ok(values)
+    }
+
+    /// `index` must be inside the table.
+    pub fn table_word(&mut self, table: ResourceId, index: Value) -> Value {
+        if let (Resource::Table(words), Some(index)) =
+            (&self.module.resources[table], self.b.function.bits(index))
+        {
+            return self.b.word(words[index as usize]);
+        }
+        let handle = self.b.handle(table);
+        self.b.op(Op::Fetch, &[handle, index, Value::ABSENT, Value::ABSENT])
+    }
+
+    pub fn index(&mut self, operand: &Operand, index: Index) -> Lifted<Value> {
+        let Some(relative) = operand.relative(index)? else { return Ok(self.b.word(index.offset)) };
+        let base = self.read_scalar(&relative, Number::Integer)?;
+        Ok(self.b.op_word(Op::IAdd, base, index.offset))
+    }
+
+    fn temp(&mut self, operand: &Operand) -> Lifted<[Variable; 4]> {
+        let number = operand.number()?;
+        if number >= MAX_VECTORS {
+            return Err(Failure::malformed(format!("there is no r{number}")));
+        }
+        while self.storage.temps.len() <= number as usize {
+            self.storage.temps.push([(); 4].map(|()| self.b.variable(Type::B32)));
+        }
+        Ok(self.storage.temps[number as usize])
+    }
+
+    fn array_element(&mut self, operand: &Operand) -> Lifted<(Array, Value)> {
+        let number = operand.number()?;
+        let array = *self
+            .storage
+            .arrays
+            .get(&number)
+            .ok_or_else(|| undeclared(format_args!("x{number}")))?;
+        Ok((array, self.index(operand, operand.indices[1])?))
+    }
+
+    /// What counts is the size of the buffer that is bound: games read past the size they declare.
+    fn constant_vector(&mut self, source: &Operand) -> Lifted<Value> {
+        let buffer = self.constant_buffer(source)?;
+        let index = self.index(source, source.indices[1])?;
+        // The clamp keeps a huge index from wrapping round once it is in bytes.
+        let index = self.b.op_word(Op::UMin, index, MAX_VECTORS);
+        let reach = match self.b.function.bits(index).map(|index| index as u32) {
+            Some(MAX_VECTORS) => return Ok(self.b.word(0)),
+            Some(index) => index + 1,
+            None if self.recorder.has(Feature::RobustBuffers) => MAX_VECTORS,
+            None => 0,
+        };
+        if let Resource::Bound { descriptor: Descriptor::UniformBuffer { size }, .. } =
+            &mut self.module.resources[buffer]
+        {
+            *size = (16 * reach).max(*size);
+        }
+        let handle = self.b.handle(buffer);
+        Ok(self.b.inst(Op::Fetch, Type::Vec4, 0, &[handle, index, Value::ABSENT, Value::ABSENT]))
+    }
+
+    /// Writes the destination's components, saturated if the instruction says so.
+    pub fn write(&mut self, i: &Decoded, destination: &Operand, values: Components) -> Lifted {
+        let place = self.locate(destination)?;
+        self.write_at(i, destination, place, values);
+        Ok(())
+    }
+
+    pub fn write_at(
+        &mut self,
+        i: &Decoded,
+        destination: &Operand,
+        place: Place,
+        mut values: Components,
+    ) {
+        if i.saturates() {
+            destination.components().for_each(|component| {
+                values[component] = self.b.op(Op::Saturate, &[values[component]])
+            });
+        }
+        self.store(place, destination.mask, values);
+    }
+
+    /// Writes a result to the first operand, through the swizzle of the resource that gave it.
+    pub fn write_swizzled(
+        &mut self,
+        i: &Decoded,
+        resource: &Operand,
+        mut component: impl FnMut(&mut Self, usize) -> Value,
+    ) -> Lifted {
+        let values = swizzle(resource, i.operands[0].mask, |index| component(self, index));
+        self.write(i, &i.operands[0], values)
+    }
+
+    pub fn locate(&mut self, destination: &Operand) -> Lifted<Place> {
+        Ok(match destination.register {
+            Register::Null => Place::Nowhere,
+            Register::Temp => Place::Variables(self.temp(destination)?),
+            Register::IndexableTemp => {
+                let (array, index) = self.array_element(destination)?;
+                Place::Element(array, array.confine(&mut self.b, index).1)
+            }
+            _ => self.locate_output(destination)?,
+        })
+    }
+
+    pub fn store(&mut self, place: Place, mask: u8, values: Components) {
+        match place {
+            Place::Nowhere => {}
+            Place::Variables(variables) => components(mask)
+                .for_each(|component| self.b.write(variables[component], values[component])),
+            Place::Element(array, index) => components(mask).for_each(|component| {
+                let handle = self.b.handle(array.columns[component]);
+                self.b.op(Op::Store, &[handle, index, values[component]]);
+            }),
+            Place::AnyOutput(registers, index) => {
+                self.store_any_output(registers, index, mask, values)
+            }
+        }
+    }
+}
+
+impl Array {
+    /// Whether the index is in range, and the element to use.
+    fn confine(self, b: &mut Builder, index: Value) -> (Value, Value) {
+        (b.op_word(Op::ULt, index, self.length), b.op_word(Op::UMin, index, self.length))
+    }
+}
+
+/// Applies an operand's swizzle, asking for each component of the register at most once.
+pub(super) fn swizzle(
+    operand: &Operand,
+    mask: u8,
+    mut component: impl FnMut(usize) -> Value,
+) -> Components {
+    let mut known = [None; 4];
+    let mut values = NO_COMPONENTS;
+    for index in components(mask) {
+        let source = operand.swizzled(index);
+        values[index] = *known[source].get_or_insert_with(|| component(source));
+    }
+    values
+}
+
+pub(super) fn undeclared(name: impl std::fmt::Display) -> Failure {
+    Failure::malformed(format!("{name} is not declared"))
+}
