@@ -10,11 +10,11 @@ use anyhow::{Context, Result, anyhow, ensure};
 use bytes::{Buf, BufMut};
 
 use super::files;
+use super::filter::{self, Filter};
 use super::pack::{Location, Marks};
 
 /// Holds the checksum and the marks. No record has an empty key.
 const CHECKPOINT_KEY: &[u8] = b"";
-const BATCH_KEYS: usize = 16 << 10;
 
 /// `None` is a removal.
 type Changes = BTreeMap<Box<[u8]>, Option<Location>>;
@@ -25,6 +25,8 @@ pub struct Index {
     /// While there is none, `recent` holds every key.
     saved: Option<sled::Db>,
     recent: Changes,
+    /// Of every key that has been set.
+    filter: Filter,
     /// How far each pack has been read.
     pub marks: Marks,
     /// Keys by their first byte.
@@ -47,6 +49,7 @@ impl Index {
         Self {
             saved: None,
             recent: Changes::new(),
+            filter: Filter::new(),
             marks: Marks::new(),
             counts: [0; 256],
             checksum: 0,
@@ -75,6 +78,7 @@ impl Index {
                 let (key, value) = entry?;
                 index.checksum ^= entry_checksum(&key, decode(&value)?);
                 index.counts[usize::from(key[0])] += 1;
+                index.filter.insert(&key);
             }
             ensure!(index.checksum == expected, "it has lost keys");
             index.saved = Some(db);
@@ -85,19 +89,23 @@ impl Index {
     pub fn get(&self, key: &[u8]) -> Option<Location> {
         match self.recent.get(key) {
             Some(&change) => change,
+            None if !self.filter.may_hold(key) => None,
             None => self.read(|db| db.get(key)?.map(|value| decode(&value)).transpose()),
         }
     }
 
     /// The keys that start with `prefix`, which is not empty, oldest record first.
     pub fn keys(&self, prefix: &[u8]) -> Vec<Box<[u8]>> {
-        let mut found: Changes = self.read(|db| {
-            let entries = db.scan_prefix(prefix).map(|entry| {
-                let (key, value) = entry?;
-                Ok((key[..].into(), Some(decode(&value)?)))
+        let mut found = Changes::new();
+        if prefix.len() < filter::KEY_BYTES || self.filter.may_hold(prefix) {
+            found = self.read(|db| {
+                let entries = db.scan_prefix(prefix).map(|entry| {
+                    let (key, value) = entry?;
+                    Ok((key[..].into(), Some(decode(&value)?)))
+                });
+                entries.collect()
             });
-            entries.collect()
-        });
+        }
         let recent = self.recent.range(Box::from(prefix)..);
         let recent = recent.take_while(|(key, _)| key.starts_with(prefix));
         found.extend(recent.map(|(key, &change)| (key.clone(), change)));
@@ -122,6 +130,7 @@ impl Index {
         for location in previous.into_iter().chain(location) {
             self.checksum ^= entry_checksum(key, location);
         }
+        self.filter.insert(key);
         self.recent.insert(key.into(), location);
     }
 
@@ -162,23 +171,20 @@ impl Checkpoint {
     pub fn save(&self, directory: &Path) -> Result<sled::Db> {
         guarded(|| {
             let db = self.saved.clone().map_or_else(|| create_sled(directory), Ok)?;
-            let mut batch = sled::Batch::default();
-            for (done, (key, change)) in self.changes.iter().enumerate() {
+            // One by one, because a batch stops every reader of every sled in the process. A crash
+            // in between leaves the old checksum, and so a rebuild.
+            for (key, change) in &self.changes {
                 match change {
-                    Some(location) => batch.insert(&key[..], &encode(*location)),
-                    None => batch.remove(&key[..]),
-                }
-                if (done + 1) % BATCH_KEYS == 0 {
-                    db.apply_batch(std::mem::take(&mut batch))?;
-                }
+                    Some(location) => db.insert(key, &encode(*location))?,
+                    None => db.remove(key)?,
+                };
             }
             let mut checkpoint = self.checksum.to_le_bytes().to_vec();
             for (&pack, &mark) in &self.marks {
                 checkpoint.put_u32_le(pack);
                 checkpoint.put_u64_le(mark);
             }
-            batch.insert(CHECKPOINT_KEY, checkpoint);
-            db.apply_batch(batch)?;
+            db.insert(CHECKPOINT_KEY, checkpoint)?;
             db.flush()?;
             Ok(db)
         })

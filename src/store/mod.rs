@@ -1,6 +1,7 @@
 //! What the daemon keeps on disk. It knows bytes and keys, not shaders: see `docs/store.md`.
 
 pub(crate) mod files;
+mod filter;
 mod index;
 mod manifest;
 mod migrate;

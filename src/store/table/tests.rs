@@ -199,6 +199,23 @@ fn writers_and_commits_at_once_leave_a_sound_index() {
     assert_eq!((index.count(b'k'), lost(&table)), (RECORDS.into(), vec![]));
 }
 
+/// As long as a shader's keys, so that the filter is asked about their prefixes.
+#[test]
+fn long_prefixes_find_their_keys_before_and_after_a_start() {
+    let directory = tempdir().unwrap();
+    let table = Table::open(directory.path()).unwrap();
+    let prefix = |number| [&b"k"[..], &value(number)[..32]].concat();
+    for suffix in [b"a", b"b"] {
+        table.put(&[&prefix(1)[..], suffix].concat(), b"").unwrap();
+    }
+    table.commit().unwrap();
+    let reopened = copy(directory.path());
+    for table in [table, Table::open(reopened.path()).unwrap()] {
+        let found = [&prefix(1)[..], &prefix(1)[..8], &prefix(2)].map(|it| table.keys(it).len());
+        assert_eq!(found, [2, 2, 0]);
+    }
+}
+
 #[derive(Clone, Debug)]
 enum Step {
     Put(u32, Vec<u8>),
