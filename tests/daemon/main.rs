@@ -4,6 +4,7 @@ mod sandbox;
 
 // Through the `shaderd` binary.
 mod commands;
+mod direct3d;
 mod life;
 
 // Through the server, with a translator that tests can steer.

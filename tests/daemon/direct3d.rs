@@ -1,0 +1,196 @@
+//! Real shaders through the real binary.
+
+use std::fs;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use rustix::process::Signal;
+use serde_json::Value;
+use shaderd_client::{Client, Lookup, Reply, StageOutput};
+use shaderd_guest::{FailureKind, Guest, Request, Shader, Stage};
+
+use crate::fake::only_output;
+use crate::sandbox::{Sandbox, counts, prewarmed, sample, snapshot, until};
+
+const PROTON: &str = "vkd3d/proton";
+
+fn shaders() -> Vec<Shader> {
+    let files = snapshot(sample(PROTON).as_ref()).into_values();
+    let shader = |code: Vec<u8>| {
+        Some(Shader::new(Guest::D3d, shaderd_translate::d3d_stage(&code).ok()?, code))
+    };
+    files.filter_map(shader).collect()
+}
+
+fn first(stage: Stage) -> Shader {
+    shaders().into_iter().find(|shader| shader.stage == stage).unwrap()
+}
+
+fn lookup(shader: &Shader) -> Lookup {
+    Lookup::new(Request::new(vec![shader.clone()]))
+}
+
+/// Another shader with the same instructions: the container's checksum is not read.
+fn numbered(shader: &Shader, number: u32) -> Shader {
+    let code = [&shader.code[..4], &number.to_le_bytes(), &shader.code[8..]].concat();
+    Shader::new(Guest::D3d, shader.stage, code)
+}
+
+async fn output(client: &Client, shader: &Shader) -> StageOutput {
+    only_output(client.lookup(&lookup(shader)).await.unwrap())
+}
+
+#[test]
+fn prewarm_translates_once_then_not_after_a_restart_and_again_after_a_bump() {
+    let sandbox = Sandbox::new();
+    let prewarm = || prewarmed(&sandbox.json(&["prewarm", &sample(PROTON)]));
+    let keys = ["hits", "misses", "translations", "entries", "guest_shaders", "pending"];
+    let stats = || counts(&sandbox.json(&["stats"]), keys);
+    assert_eq!((prewarm(), stats()), ([17, 0, 0, 0], [0, 17, 17, 17, 17, 0]));
+    sandbox.json(&["stop"]);
+    assert_eq!((prewarm(), stats()), ([0, 17, 0, 0], [17, 0, 0, 17, 17, 0]));
+    sandbox.json(&["bump"]);
+    sandbox.json(&["stop"]);
+    assert_eq!((prewarm(), stats()), ([17, 0, 0, 0], [0, 17, 17, 17, 17, 0]));
+    assert_eq!(fs::read_dir(sandbox.store().join("output")).unwrap().count(), 1);
+}
+
+#[test]
+fn four_tools_dumps_of_one_game_are_translated_once() {
+    let sandbox = Sandbox::new();
+    let report = sandbox.json(&["prewarm", &sample("vkd3d"), &sample("dxvk")]);
+    // Three of the folders also hold three Direct3D 9 shaders.
+    assert_eq!(prewarmed(&report), [17, 3 * 17, 9, 0]);
+    assert_eq!(sandbox.json(&["stats"])["translations"], 17);
+}
+
+#[tokio::test]
+async fn stages_prewarmed_apart_are_hits_in_one_program() {
+    let sandbox = Sandbox::new();
+    sandbox.json(&["prewarm", &sample(PROTON)]);
+    let program = Lookup::new(Request::new(vec![first(Stage::Vertex), first(Stage::Fragment)]));
+    let reply = sandbox.client().await.lookup(&program.cache_only()).await.unwrap();
+    assert!(matches!(&reply, Reply::Done(stages) if stages.len() == 2), "{reply:?}");
+}
+
+#[tokio::test]
+async fn cold_warm_and_restarted_replies_are_the_translators_own() {
+    let sandbox = Sandbox::new();
+    for (restart, hit) in [(true, false), (false, true), (true, true)] {
+        if restart {
+            sandbox.json(&["stop"]);
+            sandbox.json(&["stats"]);
+        }
+        let client = sandbox.client().await;
+        for shader in shaders() {
+            let served = output(&client, &shader).await;
+            let fresh = shaderd_translate::translate(&lookup(&shader).request, &shader);
+            assert_eq!(Ok(served.identity), shaderd_translate::identify(&shader));
+            assert_eq!((served.hit, served.dependencies), (hit, fresh.dependencies));
+            assert_eq!(Ok(served.modules), fresh.result);
+        }
+    }
+}
+
+#[tokio::test]
+async fn thirty_two_clients_cause_one_translation() {
+    let sandbox = Sandbox::new();
+    let _daemon = sandbox.spawn(&["serve"]);
+    let clients = join_all((0..32).map(|_| sandbox.client())).await;
+    let shader = shaders().into_iter().max_by_key(|shader| shader.code.len()).unwrap();
+    let outputs = join_all(clients.iter().map(|client| output(client, &shader))).await;
+    assert!(outputs.iter().all(|output| output.modules == outputs[0].modules));
+    assert_eq!(clients[0].stats().await.unwrap().translations, 1);
+}
+
+#[tokio::test]
+async fn bad_shaders_get_typed_errors_while_the_others_are_served() {
+    let sandbox = Sandbox::new();
+    let _daemon = sandbox.spawn(&["serve"]);
+    let client = sandbox.client().await;
+    let try_all = |shader: Shader| {
+        let client = client.clone();
+        async move {
+            let truncated = shader.code[..shader.code.len() / 2].to_vec();
+            let garbage = shader.code.iter().map(|byte| byte.wrapping_mul(31)).collect();
+            let mut scrambled = shader.code.to_vec();
+            let chunk = scrambled.windows(4).position(|tag| tag == b"SHEX" || tag == b"SHDR");
+            scrambled[chunk.unwrap() + 16..][..4].fill(0xff);
+            for code in [Vec::new(), truncated, garbage, scrambled] {
+                let bad = Shader::new(Guest::D3d, shader.stage, code);
+                let reply = client.lookup(&lookup(&bad)).await.unwrap();
+                let Reply::Failed(failed) = reply else { panic!("{reply:?}") };
+                assert_eq!(
+                    (failed.stage, failed.failure.kind),
+                    (bad.stage, FailureKind::Malformed)
+                );
+            }
+            output(&client, &shader).await
+        }
+    };
+    assert_eq!(join_all(shaders().into_iter().map(try_all)).await.len(), 17);
+}
+
+#[tokio::test]
+async fn kill_9_under_load_loses_no_finished_prewarm_and_serves_nothing_wrong() {
+    let sandbox = Sandbox::new();
+    let shader = first(Stage::Compute);
+    let expected = shaderd_translate::translate(&lookup(&shader).request, &shader).result.unwrap();
+    let mut answered = 0;
+    for round in 0..6 {
+        let mut daemon = sandbox.spawn(&["serve"]);
+        let client = sandbox.client().await;
+        let translated = if round == 0 { 17 } else { 0 };
+        assert_eq!(sandbox.json(&["prewarm", &sample(PROTON)])["translated"], translated);
+        for number in 0..answered {
+            let served = output(&client, &numbered(&shader, number)).await;
+            assert!(served.hit && served.modules == expected, "round {round}, shader {number}");
+        }
+
+        let target = client.stats().await.unwrap().translations + 20;
+        let translate = async {
+            while client.lookup(&lookup(&numbered(&shader, answered))).await.is_ok() {
+                answered += 1;
+            }
+        };
+        let commit = async { while client.flush().await.is_ok() {} };
+        let kill = async {
+            until(async || (client.stats().await.unwrap().translations > target).then_some(()))
+                .await;
+            tokio::time::sleep(Duration::from_millis(3 * round)).await;
+            daemon.signal(Signal::KILL);
+        };
+        tokio::join!(translate, commit, kill);
+        assert_eq!(daemon.exit_code().await, None);
+    }
+}
+
+#[test]
+fn translate_writes_modules_and_recipes_without_a_daemon() {
+    let sandbox = Sandbox::new();
+    let report = sandbox.json(&["translate", &sample(PROTON), "--out", "new/out"]);
+    assert_eq!(counts(&report, ["translated", "failed"]), [17, 0]);
+    assert!(!sandbox.store().exists() && !sandbox.socket().exists());
+    assert_eq!(snapshot(&sandbox.path("new/out")).len(), 2 * 17);
+    let recipes = fs::read(sandbox.path("new/out/8969bddcb888ed20.json")).unwrap();
+    let module = &serde_json::from_slice::<Value>(&recipes).unwrap()["modules"][0];
+    assert_eq!([&module["file"], &module["stage"]], ["8969bddcb888ed20.spv", "compute"]);
+    assert!(module["recipe"]["bindings"].is_array());
+}
+
+#[test]
+fn translate_goes_on_after_a_failure_and_overwrites_no_output_or_dump() {
+    let sandbox = Sandbox::new();
+    let shaders = [Stage::Vertex, Stage::Fragment, Stage::Compute].map(first);
+    let inputs = ["a/x.dxbc", "b/X.dxbc", "out/x-3.spv"];
+    sandbox.write("a/bad.dxbc", "DXBC");
+    inputs.iter().zip(&shaders).for_each(|(name, shader)| sandbox.write(name, &shader.code));
+
+    let ran = sandbox.run(&["translate", "a", "b", inputs[2], "--out", "out", "--json"]);
+    assert_eq!((ran.code, counts(&ran.json(), ["translated", "failed"])), (1, [3, 1]));
+    assert_eq!(fs::read(sandbox.path(inputs[2])).unwrap(), shaders[2].code);
+    for (name, shader) in ["out/x.spv", "out/X-2.spv", "out/x-3-2.spv"].iter().zip(&shaders) {
+        let modules = shaderd_translate::translate(&lookup(shader).request, shader).result.unwrap();
+        assert_eq!(fs::read(sandbox.path(name)).unwrap(), modules[0].spirv, "{name}");
+    }
+}
