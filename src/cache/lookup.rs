@@ -54,14 +54,21 @@ impl Cache {
 
     fn look_up(&self, version: &Version, lookup: &Lookup, shader: &Shader) -> State {
         let identify = || contain_panic(|| self.translator.identify(shader))?.map(|it| it.digest);
-        let digest = match lookup.digest(shader.stage).map_or_else(identify, Ok) {
+        // Pre-warming must not push out what a game is using.
+        let keep_hot = !lookup.omit_output;
+        let digest = match lookup.digest(shader.stage) {
+            Some(digest) => Ok(digest),
+            None if keep_hot => self.digests.get_or_identify(shader, identify),
+            None => identify(),
+        };
+        let digest = match digest {
             Ok(digest) => digest,
             Err(Refusal::Needs(questions)) => return State::Needs(None, questions),
             Err(Refusal::Failed(failure)) => return State::Unidentified(failure),
         };
         let key = ShaderKey { guest: shader.guest, stage: shader.stage, digest };
         let context = lookup.request.context(shader);
-        match self.variants.find(version, key, context, !lookup.omit_output) {
+        match self.variants.find(version, key, context, keep_hot) {
             Found::Hit(output) => {
                 self.counters.hits.fetch_add(1, Relaxed);
                 State::Output { key, output, hit: true }

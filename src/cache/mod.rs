@@ -1,5 +1,6 @@
 //! Finds translations, has the missing ones made, and keeps them: see `docs/daemon.md`.
 
+mod digests;
 mod flight;
 mod key;
 mod lookup;
@@ -18,6 +19,7 @@ use shaderd_proto::v1;
 use strum::VariantArray;
 use tracing::{info, warn};
 
+use self::digests::Digests;
 use self::flight::Flights;
 use self::key::ShaderKey;
 pub use self::lookup::{Progress, Unfinished};
@@ -36,6 +38,7 @@ pub struct Cache {
     /// Without one, everything is translated afresh.
     store: Option<Store>,
     versions: Versions,
+    digests: Digests,
     variants: Variants,
     sources: Sources,
     /// By shader and epoch.
@@ -59,6 +62,7 @@ impl Cache {
             versions: Versions::open(store.as_ref(), &*translator),
             translator,
             store,
+            digests: Digests::new(),
             variants: Variants::new(),
             sources: Sources::new(),
             flights: Flights::new(pool),

@@ -1,0 +1,61 @@
+//! The digests of code that was sent lately. Identifying code again would be the largest cost of a
+//! warm hit, while comparing it with a copy is nearly free.
+
+use bytes::Bytes;
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+use shaderd_guest::{Digest, Guest, Refusal, Shader, Stage};
+use xxhash_rust::xxh3::xxh3_64;
+
+const HOT_CODE_BYTES: u64 = 16 << 20;
+
+/// The hash only finds a candidate: the bytes decide.
+type Key = (Guest, Stage, u64);
+
+#[derive(Clone)]
+struct ByBytes;
+
+impl Weighter<Key, (Bytes, Digest)> for ByBytes {
+    fn weight(&self, _: &Key, (code, _): &(Bytes, Digest)) -> u64 {
+        128 + code.len() as u64
+    }
+}
+
+pub struct Digests(Cache<Key, (Bytes, Digest), ByBytes>);
+
+impl Digests {
+    pub fn new() -> Self {
+        Self(Cache::with_weighter(8 << 10, HOT_CODE_BYTES, ByBytes))
+    }
+
+    pub fn get_or_identify(
+        &self,
+        shader: &Shader,
+        identify: impl FnOnce() -> Result<Digest, Refusal>,
+    ) -> Result<Digest, Refusal> {
+        let key = (shader.guest, shader.stage, xxh3_64(&shader.code));
+        if let Some((_, digest)) = self.0.get(&key).filter(|(code, _)| *code == shader.code) {
+            return Ok(digest);
+        }
+        let digest = identify()?;
+        // A copy, since the request's bytes keep the whole of a network buffer alive.
+        self.0.insert(key, (Bytes::copy_from_slice(&shader.code), digest));
+        Ok(digest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_same_bytes_are_spared_identifying() {
+        let digests = Digests::new();
+        let shader = Shader::new(Guest::D3d, Stage::Vertex, "code");
+        let colliding = (Bytes::from("other"), Digest::of(b"other"));
+        digests.0.insert((Guest::D3d, Stage::Vertex, xxh3_64(b"code")), colliding);
+        let digest = Ok(Digest::of(b"code"));
+        assert_eq!(digests.get_or_identify(&shader, || digest.clone()), digest);
+        assert_eq!(digests.get_or_identify(&shader, || unreachable!()), digest);
+    }
+}
