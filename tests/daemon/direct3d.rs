@@ -1,16 +1,17 @@
 //! Real shaders through the real binary.
 
 use std::fs;
+use std::process::Stdio;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use rustix::process::Signal;
 use serde_json::Value;
-use shaderd_client::{Client, Lookup, Reply, StageOutput};
+use shaderd_client::{Client, Lookup, Reply, StageOutput, Stats};
 use shaderd_guest::{FailureKind, Guest, Request, Shader, Stage};
 
 use crate::fake::only_output;
-use crate::sandbox::{Sandbox, counts, prewarmed, sample, snapshot, until};
+use crate::sandbox::{Process, Sandbox, counts, prewarmed, sample, snapshot, until};
 
 const PROTON: &str = "vkd3d/proton";
 
@@ -192,5 +193,25 @@ fn translate_goes_on_after_a_failure_and_overwrites_no_output_or_dump() {
     for (name, shader) in ["out/x.spv", "out/X-2.spv", "out/x-3-2.spv"].iter().zip(&shaders) {
         let modules = shaderd_translate::translate(&lookup(shader).request, shader).result.unwrap();
         assert_eq!(fs::read(sandbox.path(name)).unwrap(), modules[0].spirv, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn a_disk_that_fills_midway_fails_no_request_and_costs_only_what_did_not_fit() {
+    let sandbox = Sandbox::new();
+    let mut shell = sandbox.program("sh");
+    shell.args(["-c", r#"ulimit -f 16; exec "$0" serve"#, env!("CARGO_BIN_EXE_shaderd")]);
+    let _daemon = Process(shell.stderr(Stdio::null()).spawn().unwrap());
+    let client = sandbox.client().await;
+    for shader in shaders() {
+        output(&client, &shader).await;
+    }
+    let Stats { entries, failed_writes, .. } = client.stats().await.unwrap();
+    assert!(entries > 0 && failed_writes > 0);
+
+    sandbox.json(&["stop"]);
+    for expected in [[17 - entries, entries, 0, 0], [0, 17, 0, 0]] {
+        assert_eq!(prewarmed(&sandbox.json(&["prewarm", &sample(PROTON)])), expected);
+        sandbox.json(&["stop"]);
     }
 }
