@@ -89,20 +89,11 @@ fn float(op: Op, ty: Type, operand_type: Type, operands: [u64; 4]) -> Option<u64
         Op::FDiv => a / b,
         Op::Fma if ty == Type::B32 => (a as f32).mul_add(b as f32, c as f32).into(),
         Op::Fma => a.mul_add(b, c),
-        Op::FMin => {
-            if b < a || a.is_nan() {
-                b
-            } else {
-                a
-            }
-        }
-        Op::FMax => {
-            if b > a || a.is_nan() {
-                b
-            } else {
-                a
-            }
-        }
+        Op::FMin | Op::FMax if a.is_nan() => b,
+        Op::FMin | Op::FMax if b.is_nan() => a,
+        // As on GPUs, -0 is less than +0 here.
+        Op::FMin => std::cmp::min_by(a, b, f64::total_cmp),
+        Op::FMax => std::cmp::max_by(a, b, f64::total_cmp),
         Op::Saturate => {
             if a > 0.0 {
                 a.min(1.0)

@@ -32,17 +32,6 @@ impl<'a> Instruction<'a> {
         Ok(instruction)
     }
 
-    /// What the end of the code stands for: a `label`, which ends the routine before it.
-    pub fn end_of_code(offset: u32) -> Self {
-        Self {
-            opcode: Opcode::Label,
-            offset,
-            token: 0,
-            texel_offset: [0; 3],
-            body: Tokens::new(&[0; 4], offset),
-        }
-    }
-
     fn read_body(&mut self, tokens: &mut Tokens<'a>) -> Result<(), Failure> {
         let is_data = self.opcode == Opcode::Customdata;
         let length = if is_data {

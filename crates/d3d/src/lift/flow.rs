@@ -62,6 +62,10 @@ impl<'a> Flow<'a> {
         self.finished
     }
 
+    fn is_in_construct(&self) -> bool {
+        !matches!(self.open.last(), None | Some(Frame::Call { .. }))
+    }
+
     fn push(&mut self, frame: Frame<'a>) -> Lifted {
         if self.open.len() == MAX_NESTING {
             return Err(Failure::limit(format!("control flow nests more than {MAX_NESTING} deep")));
@@ -222,16 +226,11 @@ impl<'a> Lifter<'a, '_> {
         self.flow.push(Frame::Call { label, resume, end })
     }
 
-    /// `ret` and `retc`, and the `label` that ends a routine without one.
+    /// `ret` and `retc`.
     pub fn leave_routine(&mut self, i: &Decoded) -> Lifted {
-        let is_outermost = matches!(self.flow.open.last(), None | Some(Frame::Call { .. }));
-        if is_outermost && i.opcode != Opcode::Retc {
-            self.end_routine();
-            return Ok(());
-        } else if i.opcode == Opcode::Label {
-            return Err(Failure::malformed("the routine ends inside an if, a loop or a switch"));
+        if i.opcode == Opcode::Ret && !self.flow.is_in_construct() {
+            return self.end_routine();
         }
-
         let caller = self.flow.open.iter().rev().find_map(|frame| match frame {
             Frame::Call { end, .. } => Some(*end),
             _ => None,
@@ -248,10 +247,15 @@ impl<'a> Lifter<'a, '_> {
         Ok(())
     }
 
-    fn end_routine(&mut self) {
+    /// At a routine's last `ret`, or at the label or the end of code that comes in its place.
+    pub fn end_routine(&mut self) -> Lifted {
+        if self.flow.is_in_construct() {
+            return Err(Failure::malformed("the routine ends inside an if, a loop or a switch"));
+        }
         if let Some(Frame::Call { resume, end, .. }) = self.flow.open.pop() {
             self.tokens = resume;
-            return self.continue_in(end);
+            self.continue_in(end);
+            return Ok(());
         }
         if let Some(exit) = self.flow.shared_exit {
             self.continue_in(exit);
@@ -259,6 +263,7 @@ impl<'a> Lifter<'a, '_> {
         }
         self.return_from_shader();
         self.flow.finished = true;
+        Ok(())
     }
 
     fn return_from_shader(&mut self) {

@@ -104,32 +104,40 @@ impl Decoded<'_> {
 
 impl<'a> Lifter<'a, '_> {
     fn run(&mut self) -> Lifted {
-        let mut in_declarations = true;
-        let mut operands = [Operand::default(); Instruction::MAX_OPERANDS];
+        while !self.tokens.is_empty() {
+            let code = self.tokens;
+            if !self.next(Self::declare)? {
+                self.tokens = code;
+                break;
+            }
+        }
+        self.begin_code()?;
+
         for _ in 0..MAX_STEPS {
             if self.flow.is_finished() {
                 return Ok(());
+            } else if self.tokens.is_empty() {
+                self.end_routine().map_err(|failure| failure.at(self.tokens.offset()))?;
+            } else {
+                self.next(Self::instruction)?;
             }
-            let instruction = match self.tokens.is_empty() {
-                true => Instruction::end_of_code(self.tokens.offset()),
-                false => Instruction::decode(&mut self.tokens)?,
-            };
-            let lifted = instruction.read_operands(&mut operands).and_then(|rest| {
-                let decoded = Decoded { instruction, operands, rest };
-                if in_declarations && self.declare(&decoded)? {
-                    return Ok(());
-                }
-                if std::mem::take(&mut in_declarations) {
-                    self.begin_code()?;
-                }
-                self.instruction(&decoded)?;
-                self.b.function.check_budget()
-            });
-            lifted.map_err(|failure| instruction.blame(failure))?;
         }
         Err(Failure::limit(format!(
             "the shader has more than {MAX_STEPS} instructions once its calls are expanded"
         )))
+    }
+
+    /// Decodes an instruction for `handle`, and names it in any failure.
+    fn next<T>(&mut self, handle: impl FnOnce(&mut Self, &Decoded<'a>) -> Lifted<T>) -> Lifted<T> {
+        let instruction = Instruction::decode(&mut self.tokens)?;
+        let mut decoded =
+            Decoded { instruction, operands: Default::default(), rest: Tokens::default() };
+        let handled = instruction.read_operands(&mut decoded.operands).and_then(|rest| {
+            decoded.rest = rest;
+            self.b.function.check_budget()?;
+            handle(self, &decoded)
+        });
+        handled.map_err(|failure| instruction.blame(failure))
     }
 
     fn instruction(&mut self, i: &Decoded<'a>) -> Lifted {
@@ -158,7 +166,8 @@ impl<'a> Lifter<'a, '_> {
             }
             Break | Breakc | Continue | Continuec => self.leave_construct(i),
             Call | Callc => self.call(i),
-            Ret | Retc | Label => self.leave_routine(i),
+            Ret | Retc => self.leave_routine(i),
+            Label => self.end_routine(),
             Discard => self.discard(i),
 
             LdRaw | LdStructured => self.load_words(i),

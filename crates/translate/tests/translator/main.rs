@@ -1,0 +1,11 @@
+//! The translator's own tests. They need SPIRV-Tools on the path, but no daemon and no device.
+
+mod assembler;
+mod corpus;
+mod folding;
+mod graphs;
+mod hostile;
+mod hosts;
+mod instructions;
+mod interface;
+mod support;
