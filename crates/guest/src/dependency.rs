@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::{
-    Answer, BindPoint, Fact, Failure, Feature, Features, Host, Layout, Question, Slot, Stage,
-    SubgroupSizes,
+    Answer, BindPoint, Digest, Fact, Failure, Feature, Features, Host, Layout, Question, Setting,
+    Slot, Stage, SubgroupSizes,
 };
 
 /// One input that a translation read, with the value that it found.
@@ -23,12 +23,19 @@ pub enum Dependency {
         at: Option<BindPoint>,
     },
     PrivateDataOffset(u32),
+    /// The first `length` bytes of the code, where they run past what the shader's digest covers.
+    Code {
+        length: u32,
+        digest: Digest,
+    },
 }
 
-/// Everything but its code that one shader's translation may read.
+/// Everything that one shader's translation may read.
 #[derive(Clone, Copy, Debug)]
 pub struct Context<'a> {
     pub stage: Stage,
+    /// Empty if the shader is known by its digest alone.
+    pub code: &'a [u8],
     pub facts: &'a [Fact],
     pub host: &'a Host,
     pub layout: &'a Layout,
@@ -63,6 +70,13 @@ impl<'a> Context<'a> {
                     self.host.features.is_superset(*present)
                         && self.host.features.is_disjoint(*absent)
                 }
+                Dependency::Code { length, digest } => match self.code.get(..*length as usize) {
+                    Some(code) => Digest::of(code) == *digest,
+                    None => {
+                        open.push(Question::Code { length: *length });
+                        continue;
+                    }
+                },
                 Dependency::SubgroupSizes(sizes) => self.host.subgroup_sizes == *sizes,
                 Dependency::Binding { slot, at } => {
                     self.layout.bind_point(self.stage, *slot) == *at
@@ -133,6 +147,24 @@ impl<'a> Recorder<'a> {
         };
         self.record(Dependency::Fact(fact.clone()));
         Some(&fact.answer)
+    }
+
+    pub fn ask_words(&mut self, question: Question) -> Option<&'a [u32]> {
+        match self.ask(question)? {
+            Answer::Words(words) => Some(words),
+            _ => None,
+        }
+    }
+
+    /// A setting of one word.
+    pub fn ask_word(&mut self, setting: Setting) -> Option<u32> {
+        self.ask_words(Question::Setting(setting))?.first().copied()
+    }
+
+    /// Depends on the first `length` bytes of the code, which must be there.
+    pub fn read_code(&mut self, length: u32) {
+        let digest = Digest::of(&self.context.code[..length as usize]);
+        self.record(Dependency::Code { length, digest });
     }
 
     pub fn open_questions(&self) -> &[Question] {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
+use strum::{Display, VariantArray};
 
 use crate::{BufferShape, ImageShape, Source, TexelFormat};
 
@@ -11,15 +12,46 @@ use crate::{BufferShape, ImageShape, Source, TexelFormat};
 #[serde(rename_all = "snake_case")]
 pub enum Question {
     /// The code runs past what was sent. The answer is no fact: send at least `length` bytes.
-    Code { length: u32 },
+    Code {
+        length: u32,
+    },
     /// `count` words from a byte offset of a constant buffer, such as a jump table.
-    ConstantWords { slot: u32, offset: u32, count: u32 },
+    ConstantWords {
+        slot: u32,
+        offset: u32,
+        count: u32,
+    },
     /// The shape of an image.
     Image(Source),
     /// The format of a storage image or storage texel buffer.
     Format(Source),
     /// The shape of a buffer.
     Buffer(Source),
+    /// Whether a texture is sampled with coordinates from 0 to 1, rather than in texels.
+    Normalized(Source),
+    Setting(Setting),
+}
+
+/// State that the guest keeps in registers, and that a few words describe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Display, VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Setting {
+    /// Three words: threads in x, y and z.
+    WorkgroupSize,
+    /// Bytes for each work group.
+    SharedMemorySize,
+    /// Bytes for each thread of a compute shader.
+    LocalMemorySize,
+    /// The constant buffer that holds the handles of bound textures and images.
+    TextureBufferSlot,
+}
+
+impl Setting {
+    /// How many words answer it.
+    pub fn words(self) -> usize {
+        if self == Self::WorkgroupSize { 3 } else { 1 }
+    }
 }
 
 /// Guest state reduced to what changes a translation: never an address or a handle.
@@ -30,6 +62,7 @@ pub enum Answer {
     Image(ImageShape),
     Format(TexelFormat),
     Buffer(BufferShape),
+    Flag(bool),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -53,7 +86,9 @@ impl Question {
             (Self::ConstantWords { count, .. }, Answer::Words(words)) => {
                 words.len() == *count as usize
             }
-            (Self::Image(_), Answer::Image(_))
+            (Self::Setting(setting), Answer::Words(words)) => words.len() == setting.words(),
+            (Self::Normalized(_), Answer::Flag(_))
+            | (Self::Image(_), Answer::Image(_))
             | (Self::Format(_), Answer::Format(_))
             | (Self::Buffer(_), Answer::Buffer(_)) => true,
             _ => false,
@@ -70,6 +105,8 @@ impl fmt::Display for Question {
             }
             Self::Image(source) => write!(f, "the shape of image {source}"),
             Self::Format(source) => write!(f, "the format of {source}"),
+            Self::Normalized(source) => write!(f, "whether {source} is normalised"),
+            Self::Setting(setting) => write!(f, "the setting {setting}"),
             Self::Buffer(source) => write!(f, "the shape of buffer {source}"),
         }
     }

@@ -16,7 +16,7 @@ mod resource;
 
 pub use dependency::{Context, Dependency, Match, Recorder};
 pub use expression::{EvaluationError, Expression, GuestState, InvalidExpression, Node, Operator};
-pub use fact::{Answer, Fact, Question};
+pub use fact::{Answer, Fact, Question, Setting};
 pub use failure::{Failure, FailureKind, Refusal};
 pub use host::{Feature, Features, Host, SpirvVersion, SubgroupSizes};
 pub use layout::{BindPoint, BindingRange, Layout};

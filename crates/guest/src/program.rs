@@ -176,6 +176,7 @@ impl Request {
     pub fn context<'a>(&'a self, shader: &'a Shader) -> Context<'a> {
         Context {
             stage: shader.stage,
+            code: &shader.code,
             facts: &shader.facts,
             host: &self.host,
             layout: &self.layout,

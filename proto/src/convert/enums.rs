@@ -1,8 +1,8 @@
 //! Enumerations, which travel as numbers.
 
 use shaderd_guest::{
-    Class, Dimension, FailureKind, Feature, Features, Guest, Operator, RuntimeValue, Scalar, Stage,
-    TexelFormat,
+    Class, Dimension, FailureKind, Feature, Features, Guest, Operator, RuntimeValue, Scalar,
+    Setting, Stage, TexelFormat,
 };
 
 use super::{InvalidField, Result};
@@ -78,6 +78,7 @@ same_variants! {
     Class = SlotClass { ConstantBuffer Sampler ReadOnly ReadWrite Counter }
     Dimension = Dimension { Buffer D1 D2 D3 Cube }
     Scalar = Scalar { Float Sint Uint }
+    Setting = Setting { WorkgroupSize SharedMemorySize LocalMemorySize TextureBufferSlot }
     Operator = Operator { Add Subtract Multiply And Or Xor ShiftLeft ShiftRight }
     FailureKind = FailureKind { Malformed Unsupported Limit Internal }
     RuntimeValue = RuntimeValue { BaseVertex BaseInstance SampleCount }

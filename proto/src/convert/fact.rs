@@ -32,6 +32,8 @@ impl From<&Question> for v1::Question {
             }
             Question::Image(source) => Kind::Image(source.into()),
             Question::Format(source) => Kind::Format(source.into()),
+            Question::Normalized(source) => Kind::Normalized(source.into()),
+            Question::Setting(setting) => Kind::Setting(setting.number()),
             Question::Buffer(source) => Kind::Buffer(source.into()),
         };
         Self { kind: Some(kind) }
@@ -50,6 +52,8 @@ impl TryFrom<v1::Question> for Question {
             }
             Kind::Image(source) => Self::Image(field("image", source)?),
             Kind::Format(source) => Self::Format(field("format", source)?),
+            Kind::Normalized(source) => Self::Normalized(field("normalized", source)?),
+            Kind::Setting(setting) => Self::Setting(named("setting", setting)?),
             Kind::Buffer(source) => Self::Buffer(field("buffer", source)?),
         })
     }
@@ -60,6 +64,7 @@ impl From<&Answer> for v1::Answer {
         use answer::Kind;
         let kind = match answer {
             Answer::Words(words) => Kind::Words(v1::Words { words: words.clone() }),
+            &Answer::Flag(flag) => Kind::Flag(flag),
             Answer::Image(shape) => Kind::Image(shape.into()),
             Answer::Format(format) => Kind::Format(format.number()),
             &Answer::Buffer(BufferShape { stride, mode }) => {
@@ -77,6 +82,7 @@ impl TryFrom<v1::Answer> for Answer {
         use answer::Kind;
         Ok(match answer.kind.ok_or_else(InvalidField::missing)? {
             Kind::Words(v1::Words { words }) => Self::Words(words),
+            Kind::Flag(flag) => Self::Flag(flag),
             Kind::Image(shape) => Self::Image(field("image", shape)?),
             Kind::Format(format) => Self::Format(named("format", format)?),
             Kind::Buffer(v1::BufferShape { stride, mode }) => {

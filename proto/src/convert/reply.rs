@@ -121,6 +121,9 @@ impl From<&Dependency> for v1::Dependency {
                 slot: Some(slot.into()),
                 at: at.map(Into::into),
             }),
+            &Dependency::Code { length, digest } => {
+                Kind::Code(v1::CodeDependency { length, digest: Bytes::copy_from_slice(&digest.0) })
+            }
             &Dependency::PrivateDataOffset(offset) => Kind::PrivateDataOffset(offset),
         };
         Self { kind: Some(kind) }
@@ -142,6 +145,7 @@ impl TryFrom<v1::Dependency> for Dependency {
                 slot: required("binding.slot", binding.slot)?,
                 at: binding.at.map(Into::into),
             },
+            Kind::Code(code) => Self::Code { length: code.length, digest: digest(&code.digest)? },
             Kind::PrivateDataOffset(offset) => Self::PrivateDataOffset(offset),
         })
     }
