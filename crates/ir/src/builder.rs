@@ -31,6 +31,13 @@ impl<'f> Builder<'f> {
         Self { function, precise: false, block: Block::ENTRY, held, touched: Vec::new() }
     }
 
+    /// Takes the function up again after a pass, which has removed its variables.
+    pub fn restart(&mut self) {
+        self.held = self.function.variables.iter().map(|_| Held::default()).collect();
+        self.touched.clear();
+        self.block = Block::ENTRY;
+    }
+
     pub fn block(&self) -> Block {
         self.block
     }
@@ -182,7 +189,8 @@ impl<'f> Builder<'f> {
         value
     }
 
-    pub(crate) fn place(&mut self, value: Value) {
+    /// Appends an instruction that a [`Rewrite`](crate::Rewrite) has taken out.
+    pub fn place(&mut self, value: Value) {
         self.function[self.block].insts.push(value);
     }
 }

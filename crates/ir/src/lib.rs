@@ -15,10 +15,12 @@ pub mod limits;
 mod module;
 mod op;
 pub mod passes;
+mod rewrite;
 mod ssa;
 pub mod structure;
 mod text;
 mod verify;
+pub mod waves;
 
 pub use builder::Builder;
 pub use function::{
@@ -29,4 +31,5 @@ pub use module::{
     Resource, ResourceId, Sampling,
 };
 pub use op::{Atomic, Barrier, Derivative, Effect, Form, Op};
+pub use rewrite::Rewrite;
 pub use verify::verify;

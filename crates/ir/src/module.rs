@@ -1,7 +1,7 @@
 //! One shader stage: its function, and all that the function reaches outside itself.
 
 use index_vec::{IndexVec, define_index_type};
-use shaderd_guest::{Descriptor, Dimension, ImageShape, Scalar, Semantic, Slot, Stage};
+use shaderd_guest::{Descriptor, Dimension, ImageShape, Scalar, Semantic, Slot, Source, Stage};
 
 use crate::{Function, Type};
 
@@ -71,6 +71,7 @@ pub enum Resource {
     /// Something that the client binds.
     Bound {
         slot: Slot,
+        source: Source,
         descriptor: Descriptor,
         /// Its stores must reach other invocations at a barrier.
         coherent: bool,
@@ -84,6 +85,11 @@ pub enum Resource {
 }
 
 impl Resource {
+    /// Whatever the guest has bound to a slot.
+    pub fn at_slot(slot: Slot, descriptor: Descriptor) -> Self {
+        Self::Bound { slot, source: Source::Slot(slot), descriptor, coherent: false }
+    }
+
     pub fn descriptor(&self) -> Option<Descriptor> {
         match self {
             Self::Bound { descriptor, .. } => Some(*descriptor),

@@ -75,6 +75,11 @@ ops! {
     /// Stands for the value in its immediate, within a pass only.
     Alias "alias" () Data Floating,
 
+    /// A front end's own instruction, which it lifts once the operands are in SSA form. It takes
+    /// any number of them, and only the front end knows what the immediate means.
+    Deferred "deferred" () Data Pinned,
+    DeferredEffect "deferred_effect" () Data Visible,
+
     /// Reads the [`Variable`](crate::Variable) in the immediate.
     Get "get" () Data Pinned,
     Set "set" (Data) Void Visible,
@@ -218,6 +223,10 @@ ops! {
     Ballot "ballot" (Bool) Ints Pinned,
     /// The first operand as an active lane, the second, holds it.
     Shuffle "shuffle" (Int Int) Int Pinned,
+    /// These three speak of a guest's wave, whose width is the immediate. Wave lowering removes them.
+    WaveLane "wave_lane" () Int Pure,
+    WaveBallot "wave_ballot" (Bool) Int Pinned,
+    WaveShuffle "wave_shuffle" (Int Int) Int Pinned,
     /// A cycle count, in two words.
     Clock "clock" () Ints Pinned,
 }
@@ -227,7 +236,7 @@ impl Op {
         ROWS[self as usize].name
     }
 
-    /// Empty for `Phi` and `Vector`, which take any number.
+    /// Empty for `Phi`, `Vector` and the deferred ones, which take any number.
     pub fn operands(self) -> &'static [Form] {
         ROWS[self as usize].operands
     }

@@ -16,7 +16,7 @@ impl Display for Module {
         writeln!(f, "{} {:?}", self.stage, self.modes)?;
         for (id, resource) in self.resources.iter_enumerated() {
             match resource {
-                Resource::Bound { slot, descriptor, coherent: false } => {
+                Resource::Bound { slot, descriptor, coherent: false, .. } => {
                     writeln!(f, "{id} = {slot} {descriptor:?}")
                 }
                 Resource::Bound { slot, descriptor, .. } => {

@@ -133,7 +133,9 @@ impl Verifier<'_> {
         let operands = self.function.operands(value);
         let type_of = |operand: &Value| self.function[*operand].ty;
         ensure(op.effect() != Effect::Floating, "it belongs in no block")?;
-        if op == Op::Vector {
+        if matches!(op, Op::Deferred | Op::DeferredEffect) {
+            return Ok(());
+        } else if op == Op::Vector {
             let fits = operands.len() == ty.components()
                 && operands.iter().all(|operand| type_of(operand) == Type::B32);
             return ensure(fits, "its components do not make its type");

@@ -2,8 +2,7 @@
 
 use rspirv::spirv::{Capability, Decoration, Dim, ImageFormat, StorageClass, Word};
 use shaderd_guest::{
-    Binding, Descriptor, Dimension, Failure, Feature, ImageShape, Scalar, Source, Stage,
-    TexelFormat,
+    Binding, Descriptor, Dimension, Failure, Feature, ImageShape, Scalar, Stage, TexelFormat,
 };
 use shaderd_ir::{Resource, ResourceId, Type, Value};
 
@@ -141,7 +140,7 @@ impl Writer<'_, '_> {
         for (resource, declared) in
             self.module.resources.iter().zip(std::mem::take(&mut self.resources))
         {
-            let (&Resource::Bound { slot, descriptor, coherent }, Some(declared)) =
+            let (&Resource::Bound { slot, ref source, descriptor, coherent }, Some(declared)) =
                 (resource, declared)
             else {
                 continue;
@@ -153,7 +152,7 @@ impl Writer<'_, '_> {
                 self.describe_access(declared, descriptor, coherent);
             }
             let Declared { read, written, .. } = declared;
-            bindings.push(Binding { at, source: Source::Slot(slot), descriptor, read, written });
+            bindings.push(Binding { at, source: source.clone(), descriptor, read, written });
         }
         bindings.sort_by_key(|binding| binding.at);
         match bindings.windows(2).find(|pair| pair[0].at == pair[1].at) {

@@ -8,7 +8,7 @@ use shaderd_guest::{
     Dependency, Digest, Failure, Guest, Identity, Module, Recorder, Refusal, Request, Shader,
     limits,
 };
-use shaderd_ir::{passes, structure};
+use shaderd_ir::{passes, structure, waves};
 
 pub use self::fingerprint::fingerprint;
 
@@ -25,6 +25,7 @@ pub fn identify(shader: &Shader) -> Result<Identity, Refusal> {
     check_length(shader)?;
     let extent = match shader.guest {
         Guest::D3d => shaderd_d3d::extent(&shader.code)?,
+        Guest::Maxwell => shaderd_maxwell::extent(&shader.code, shader.stage)?,
         other => return Err(no_front_end(other).into()),
     };
     Ok(Identity { digest: Digest::of(&shader.code[..extent]), extent: extent as u32 })
@@ -43,6 +44,7 @@ pub fn lower(shader: &Shader, recorder: &mut Recorder) -> Result<shaderd_ir::Mod
     check_length(shader)?;
     let mut ir = match shader.guest {
         Guest::D3d => shaderd_d3d::lift(&shader.code, shader.stage, recorder)?,
+        Guest::Maxwell => shaderd_maxwell::lift(&shader.code, shader.stage, recorder)?,
         other => return Err(no_front_end(other).into()),
     };
     debug_verify(&ir)?;
@@ -53,6 +55,7 @@ pub fn lower(shader: &Shader, recorder: &mut Recorder) -> Result<shaderd_ir::Mod
     if !recorder.open_questions().is_empty() {
         return Err(Refusal::Needs(recorder.open_questions().to_vec()));
     }
+    waves::lower(&mut ir, recorder)?;
     if passes::check_bounds(&mut ir, recorder)? | passes::defer_discard(&mut ir, recorder)? {
         passes::optimise(&mut ir.function)?;
     }

@@ -1,7 +1,9 @@
 //! The resources that a shader declares: `b`, `s`, `t`, `u` and `g` registers.
 
 use hashbrown::HashMap;
-use shaderd_guest::{Class, Descriptor, Dimension, Failure, ImageShape, Scalar, Slot, Stage};
+use shaderd_guest::{
+    Class, Descriptor, Dimension, Failure, ImageShape, Scalar, Slot, Source, Stage,
+};
 use shaderd_ir::{Resource, ResourceId, Value};
 
 use super::registers::{MAX_VECTORS, undeclared};
@@ -129,7 +131,12 @@ impl Lifter<'_, '_> {
             Class::ReadOnly => Register::Resource,
             Class::ReadWrite | Class::Counter => Register::Uav,
         };
-        self.add_view(operand, register, Resource::Bound { slot, descriptor, coherent }, contents)
+        self.add_view(
+            operand,
+            register,
+            Resource::Bound { slot, source: Source::Slot(slot), descriptor, coherent },
+            contents,
+        )
     }
 
     pub fn declare_shared(&mut self, i: &Decoded) -> Lifted {
@@ -213,8 +220,7 @@ impl Lifter<'_, '_> {
             return Err(wrong_kind(operand));
         }
         let slot = Slot::new(Class::Counter, operand.number()?);
-        let counter =
-            Resource::Bound { slot, descriptor: Descriptor::StorageBuffer, coherent: false };
+        let counter = Resource::at_slot(slot, Descriptor::StorageBuffer);
         let id = *self
             .views
             .counters

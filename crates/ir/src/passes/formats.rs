@@ -1,8 +1,6 @@
 //! Gives a format to each storage image that cannot do without one.
 
-use shaderd_guest::{
-    Answer, Descriptor, Failure, Feature, Question, Recorder, Source, TexelFormat,
-};
+use shaderd_guest::{Answer, Descriptor, Failure, Feature, Question, Recorder, TexelFormat};
 
 use crate::{Module, Op, Resource};
 
@@ -30,6 +28,7 @@ pub fn choose_formats(module: &mut Module, recorder: &mut Recorder) -> Result<()
         for id in uses(op) {
             let Resource::Bound {
                 slot,
+                source,
                 descriptor: Descriptor::StorageImage { shape, format: format @ None },
                 ..
             } = &mut resources[id]
@@ -40,7 +39,7 @@ pub fn choose_formats(module: &mut Module, recorder: &mut Recorder) -> Result<()
                 // Atomics work on no other format.
                 None => *format = Some(TexelFormat::single(shape.scalar)),
                 Some(feature) if recorder.has(feature) => {}
-                Some(_) => match recorder.ask(Question::Format(Source::Slot(*slot))) {
+                Some(_) => match recorder.ask(Question::Format(source.clone())) {
                     Some(Answer::Format(known)) if known.scalar() == shape.scalar => {
                         *format = Some(*known)
                     }

@@ -2,7 +2,7 @@
 
 use shaderd_guest::Failure;
 
-use crate::{Block, Builder, Function, Inst, Op, Type, Value};
+use crate::{Builder, Function, Inst, Op, Rewrite, Type, Value};
 
 /// Offers each instruction to `condition_for`, which may append others before it. If it returns a
 /// condition, the instruction runs only when that holds, and otherwise gives zeros.
@@ -11,25 +11,13 @@ pub(super) fn guard_each(
     mut condition_for: impl FnMut(&mut Builder, Value) -> Option<Value>,
 ) -> Result<(), Failure> {
     let mut builder = Builder::new(function);
-    // Each old block now ends in the last of its pieces.
-    let mut last_piece =
-        builder.function.blocks.indices().collect::<index_vec::IndexVec<Block, Block>>();
-    for block in last_piece.indices() {
-        builder.switch_to(block);
-        let terminator = std::mem::take(&mut builder.function[block].terminator);
-        for value in std::mem::take(&mut builder.function[block].insts) {
-            if let Some(condition) = condition_for(&mut builder, value) {
-                guard(&mut builder, value, condition);
-                builder.function.check_budget()?;
-            } else {
-                builder.place(value);
-            }
+    let mut rewrite = Rewrite::new(builder.function);
+    while let Some(value) = rewrite.next(&mut builder) {
+        match condition_for(&mut builder, value) {
+            Some(condition) => guard(&mut builder, value, condition),
+            None => builder.place(value),
         }
-        last_piece[block] = builder.block();
-        builder.function[last_piece[block]].terminator = terminator;
-    }
-    for block in last_piece.indices() {
-        function[block].predecessors.iter_mut().for_each(|source| *source = last_piece[*source]);
+        builder.function.check_budget()?;
     }
     Ok(())
 }

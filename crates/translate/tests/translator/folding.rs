@@ -41,11 +41,7 @@ fn step() -> impl Strategy<Value = Step> {
 fn program(steps: &[Step], hide: bool) -> Module {
     let mut module = Module::new(Stage::Compute);
     module.modes.workgroup_size = Some([1; 3]);
-    let buffer = module.resources.push(Resource::Bound {
-        slot: BUFFER,
-        descriptor: Descriptor::StorageBuffer,
-        coherent: false,
-    });
+    let buffer = module.resources.push(Resource::at_slot(BUFFER, Descriptor::StorageBuffer));
     let b = &mut Builder::new(&mut module.function);
     let buffer = b.handle(buffer);
     let mut words: Vec<Value> =

@@ -30,11 +30,7 @@ struct Kernel<'f> {
 fn kernel(build: impl FnOnce(&mut Kernel)) -> Module {
     let mut module = Module::new(Stage::Compute);
     module.modes.workgroup_size = Some([LANES, 1, 1]);
-    let output = module.resources.push(Resource::Bound {
-        slot: OUTPUT,
-        descriptor: Descriptor::StorageBuffer,
-        coherent: false,
-    });
+    let output = module.resources.push(Resource::at_slot(OUTPUT, Descriptor::StorageBuffer));
     let shared = module.resources.push(Resource::Shared { words: LANES });
     let port = module.ports.push(Port::built_in(BuiltIn::LocalInvocationIndex, false));
     let mut b = Builder::new(&mut module.function);

@@ -1,0 +1,11 @@
+//! Constant, global, local and shared memory, atomics and barriers.
+
+use super::Handler;
+use crate::decode::Opcode;
+
+#[derive(Default)]
+pub(super) struct State {}
+
+pub(super) fn handler(_: Opcode) -> Option<Handler> {
+    None
+}

@@ -1,0 +1,114 @@
+//! Instructions to IR. Each family gives a handler for each opcode that it translates.
+
+mod alu;
+mod conditions;
+mod constants;
+mod control;
+mod deferred;
+mod graphics;
+mod memory;
+mod registers;
+mod system;
+mod texture;
+mod warp;
+
+use shaderd_guest::{Failure, Recorder, Refusal, Stage};
+use shaderd_ir::{Builder, FloatRules, Function, Module};
+
+use crate::decode::{Code, Instruction, Opcode};
+use crate::flow::{self, Graph};
+
+type Lifted<T = ()> = Result<T, Failure>;
+type Handler = fn(&mut Lifter, Instruction) -> Lifted;
+
+/// A fact that is missing stays with the recorder as an open question. Handlers then go on with a
+/// stand-in, so that one reply asks for everything.
+struct Lifter<'a, 'r> {
+    b: Builder<'a>,
+    /// All but its function, which the builder has.
+    module: Module,
+    recorder: &'a mut Recorder<'r>,
+    code: Code<'a>,
+    registers: registers::Registers,
+    constants: constants::Constants,
+    deferred: deferred::Queue,
+    graphics: graphics::State,
+    memory: memory::State,
+    textures: texture::State,
+}
+
+/// Lifts the shader at the start of `window`.
+pub fn lift(window: &[u8], stage: Stage, recorder: &mut Recorder) -> Result<Module, Refusal> {
+    let code = Code::new(window, stage);
+    let graph = Graph::discover(code, Some(&mut *recorder))?;
+    let follows_table =
+        graph.nodes.values().any(|node| matches!(node.action, flow::Action::Dispatch(..)));
+    if follows_table && graph.extent as usize > crate::extent(window, stage)? {
+        recorder.read_code(graph.extent);
+    }
+
+    let mut function = Function::default();
+    let mut lifter = Lifter {
+        b: Builder::new(&mut function),
+        module: Module::new(stage),
+        recorder,
+        code,
+        registers: Default::default(),
+        constants: Default::default(),
+        deferred: Default::default(),
+        graphics: Default::default(),
+        memory: Default::default(),
+        textures: Default::default(),
+    };
+    let lifted = lifter.run(&graph);
+    // A failure may be a stand-in's doing, so the questions come first.
+    if !lifter.recorder.open_questions().is_empty() {
+        return Err(Refusal::Needs(lifter.recorder.open_questions().to_vec()));
+    }
+    lifted?;
+    let mut module = lifter.module;
+    module.function = std::mem::take(lifter.b.function);
+    module.modes.floats =
+        FloatRules { preserve_specials: true, preserve_denormals64: true, ..module.modes.floats };
+    Ok(module)
+}
+
+/// Whether some form of the opcode translates.
+pub fn is_translated(opcode: Opcode) -> bool {
+    flow::steers(opcode) || alu::handler(opcode).or_else(|| handler_with_effects(opcode)).is_some()
+}
+
+fn handler_with_effects(opcode: Opcode) -> Option<Handler> {
+    [memory::handler, texture::handler, graphics::handler, warp::handler, system::handler]
+        .into_iter()
+        .find_map(|family| family(opcode))
+}
+
+impl Lifter<'_, '_> {
+    fn run(&mut self, graph: &Graph) -> Lifted {
+        match self.module.stage {
+            Stage::Compute => self.begin_compute()?,
+            _ => self.begin_graphics()?,
+        }
+        self.graph(graph)?;
+        self.lift_deferred()
+    }
+
+    /// Arithmetic is guarded by selecting what it writes, and all else by a branch round it.
+    fn instruction(&mut self, i: Instruction) -> Lifted {
+        let guard = self.predicate(i.guard());
+        let always = self.b.function.bits(guard).map(|bit| bit != 0);
+        if always == Some(false) {
+            return Ok(());
+        }
+        if let Some(handler) = alu::handler(i.opcode) {
+            self.registers.guard = always.is_none().then_some(guard);
+            let lifted = handler(self, i);
+            self.registers.guard = None;
+            return lifted;
+        }
+        let handler = handler_with_effects(i.opcode)
+            .ok_or_else(|| Failure::unsupported("the instruction"))?;
+        self.when(guard, |lifter| handler(lifter, i))
+    }
+}

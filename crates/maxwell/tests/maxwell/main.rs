@@ -1,0 +1,10 @@
+//! The front end's own tests, run in the IR interpreter. They need `spirv-val` on the path.
+
+mod alu;
+mod corpus;
+mod flow;
+mod graphics;
+mod harness;
+mod memory;
+mod texture;
+mod warp;
