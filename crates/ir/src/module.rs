@@ -41,6 +41,8 @@ impl Module {
 pub struct Modes {
     /// Compute only.
     pub workgroup_size: Option<[u32; 3]>,
+    /// The subgroup size that the module must run with, if it matters.
+    pub subgroup_size: Option<u32>,
     pub early_fragment_tests: bool,
     /// Runs once a sample, even if nothing reads its `SampleId` port, which it must have.
     pub per_sample: bool,

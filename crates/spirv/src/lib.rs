@@ -35,6 +35,7 @@ pub fn write(module: &Module, recorder: &mut Recorder) -> Result<shaderd_guest::
     let recipe = Recipe {
         bindings,
         features,
+        subgroup_size: module.modes.subgroup_size,
         workgroup_size: module.modes.workgroup_size,
         y_up: module.modes.y_up,
         ..recipe
