@@ -184,11 +184,7 @@ impl Explorer<'_, '_> {
         if let Some(token) = pushed_token(i.opcode) {
             let target = Place { offset: self.target(i)?, ..next };
             let stack = self.stacks.push(next.stack, token, target.offset)?;
-            let reconvergence = self
-                .stacks
-                .find(stack, if token == Token::Continue { Token::Break } else { token });
-            let reconvergence =
-                reconvergence.map(|entry| Place { stack: entry.below, offset: entry.target });
+            let reconvergence = matches!(token, Token::Break | Token::Sync).then_some(target);
             return Ok(Node { action: Action::Go(Place { stack, ..next }), reconvergence, ..node });
         } else if i.opcode == Opcode::Cal {
             let stack = self.stacks.push(next.stack, Token::Return, next.offset)?;

@@ -24,14 +24,24 @@ impl Lifter<'_, '_> {
                 offset = self.code.skip_schedule(offset + 8);
             }
             self.leave(node, &blocks)?;
-
-            // A loop starts right after the push that names its exit, or at that push.
-            if let (Some(exit), Action::Go(next)) = (node.reconvergence, &node.action) {
-                let exit = blocks.get(&exit).copied();
-                self.b.function[blocks[next]].loop_exit = exit;
-            }
+            self.name_loop_exit(graph, node, &blocks);
         }
         Ok(())
+    }
+
+    /// If a push comes before a loop, its header is the next node or the one after that.
+    fn name_loop_exit(&mut self, graph: &Graph, node: &Node, blocks: &Blocks) {
+        let Some(&exit) = node.reconvergence.and_then(|exit| blocks.get(&exit)) else { return };
+        let successor = |node: &Node| match node {
+            Node { action: Action::Go(next), otherwise: None, .. } => Some(*next),
+            _ => None,
+        };
+        let following = std::iter::successors(successor(node), |place| {
+            Some(&graph.nodes[place])
+                .filter(|node| node.reconvergence.is_none())
+                .and_then(successor)
+        });
+        following.take(2).for_each(|place| self.b.function[blocks[&place]].loop_exit = Some(exit));
     }
 
     fn leave(&mut self, node: &Node, blocks: &Blocks) -> Lifted {
