@@ -44,6 +44,10 @@ pub async fn connect_or_start() -> Result<Client> {
     let mut started: Option<Started> = None;
     loop {
         if let Some(client) = running(&socket).await? {
+            // One that lost may still be trying the lock, and would take over after a `stop`.
+            if let Some(mut loser) = started.filter(|it| it.child.id() != client.daemon().pid) {
+                loser.child.kill().and_then(|()| loser.child.wait())?;
+            }
             note_surprises(client.daemon(), &store);
             return Ok(client);
         }

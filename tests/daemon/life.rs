@@ -5,6 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, getsid};
 use shaderd_client::Lookup;
@@ -74,6 +75,9 @@ async fn commands_that_start_a_daemon_at_once_all_reach_the_same_one() {
         assert_eq!(command.exit_code().await, Some(0));
     }
     assert_eq!(sandbox.json(&["stats"])["codegen_versions"][0]["epoch"], 16);
+    sandbox.json(&["stop"]);
+    tokio::time::sleep(Duration::from_millis(100)).await;
+    assert_eq!(sandbox.json(&["stop"])["stopped"], false, "a daemon that had lost took over");
 }
 
 #[tokio::test]
