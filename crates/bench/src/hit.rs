@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use prost::Message;
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use shaderd_client::{Client, Lookup, Reply, StageOutput};
 use shaderd_guest::Module;
 use shaderd_proto::{encode_dependencies, encode_modules, v1};
@@ -28,6 +29,17 @@ pub struct Options {
     /// Round trips in each turn
     #[arg(long, default_value = "500")]
     calls: NonZeroU32,
+    /// Fix where client and servers run. Otherwise the scheduler may treat the two pairs differently
+    #[arg(long, value_name = "WHERE")]
+    pin: Option<Placement>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Placement {
+    /// On one core, where a round trip costs only processor time
+    Together,
+    /// On two, where each side must also wake the other's core
+    Apart,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -39,7 +51,11 @@ pub fn run(options: &Options) -> Result<()> {
     println!("{:?}: {} bytes of SPIR-V\n", item.path, spirv_bytes(&modules));
 
     let home = tempfile::tempdir()?;
+    let cores = options.pin.map(choose_cores).transpose()?;
+    // The servers inherit this process's core.
+    cores.iter().try_for_each(|[_, server]| sched_setaffinity(None, server))?;
     let (daemon, echo) = (Server::daemon(home.path())?, Server::echo(home.path())?);
+    cores.iter().try_for_each(|[client, _]| sched_setaffinity(None, client))?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         let client = Client::connect(&daemon.socket).await?;
@@ -76,6 +92,22 @@ pub fn run(options: &Options) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// The client's, and the servers'.
+fn choose_cores(placement: Placement) -> Result<[CpuSet; 2]> {
+    let allowed = sched_getaffinity(None)?;
+    let mut cores = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core));
+    let first = cores.next().context("there is no core")?;
+    let second = match placement {
+        Placement::Together => first,
+        Placement::Apart => cores.next().context("there is only one core")?,
+    };
+    Ok([first, second].map(|core| {
+        let mut set = CpuSet::new();
+        set.set(core);
+        set
+    }))
 }
 
 /// Times a lookup up to its decoded reply, which must equal a translation made in this process.
