@@ -9,6 +9,7 @@ use std::thread;
 
 use anyhow::Result;
 use futures_util::stream;
+use shaderd_client::Transport;
 use shaderd_proto::v1::shaderd_server::ShaderdServer;
 use shaderd_proto::{FILE_DESCRIPTOR_SET, MAX_REQUEST_BYTES};
 use tokio::sync::{mpsc, oneshot};
@@ -59,7 +60,7 @@ impl Lane {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         thread::Builder::new().name(format!("lane-{number}")).spawn(move || {
             let incoming = stream::poll_fn(move |context| {
-                accepted.poll_recv(context).map(|next| next.map(tokio::net::UnixStream::from_std))
+                accepted.poll_recv(context).map(|next| next.map(Transport::new))
             });
             let server = Server::builder()
                 .max_concurrent_streams(STREAMS_PER_CONNECTION)

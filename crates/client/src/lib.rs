@@ -29,6 +29,7 @@ mod error;
 mod resolve;
 mod socket;
 mod stream;
+mod transport;
 
 pub use client::Client;
 pub use error::Error;
@@ -37,3 +38,5 @@ pub use shaderd_guest as guest;
 pub use shaderd_proto::v1::{CodegenVersion, HelloResponse as DaemonInfo, StatsResponse as Stats};
 pub use shaderd_proto::{Lookup, Priority, Reply, StageFailure, StageOutput, StageQuestions};
 pub use socket::default_socket_path;
+#[doc(hidden)]
+pub use transport::Transport;

@@ -9,7 +9,7 @@ use hyper_util::rt::TokioIo;
 use tokio::net::UnixStream;
 use tonic::transport::{Channel, Endpoint};
 
-use crate::Error;
+use crate::{Error, Transport};
 
 /// Where the daemon listens: `$SHADERD_SOCKET`, else `$XDG_RUNTIME_DIR/shaderd/socket`, else
 /// `/tmp/shaderd-UID/socket`.
@@ -58,7 +58,7 @@ pub(crate) async fn channel(socket: &Path) -> Result<Channel, Error> {
         .map_err(|error| Error::Connect { socket, cause: io::Error::other(error) })
 }
 
-async fn connect(socket: &Path, expected_uid: u32) -> Result<UnixStream, Error> {
+async fn connect(socket: &Path, expected_uid: u32) -> Result<Transport, Error> {
     let failed = |cause: io::Error| match cause.kind() {
         ErrorKind::NotFound | ErrorKind::ConnectionRefused => {
             Error::NotRunning { socket: socket.to_owned() }
@@ -67,7 +67,7 @@ async fn connect(socket: &Path, expected_uid: u32) -> Result<UnixStream, Error> 
     };
     let stream = UnixStream::connect(socket).await.map_err(failed)?;
     match stream.peer_cred().map_err(failed)?.uid() {
-        uid if uid == expected_uid => Ok(stream),
+        uid if uid == expected_uid => stream.into_std().and_then(Transport::new).map_err(failed),
         uid => Err(Error::ForeignUser { socket: socket.to_owned(), uid }),
     }
 }
