@@ -1,0 +1,139 @@
+//! Guest binaries through the daemon, the client and the Vulkan device, by the real commands.
+
+mod rig;
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use rig::{Rig, case, cases, report_skipped, spirv_tool};
+use shaderd_guest::Stage;
+use shaderd_replay::corpus::Case;
+
+/// No translation can do without these. Every other feature must have a fallback.
+const ESSENTIAL: [&str; 9] = [
+    // Vulkan has a fragment's primitive id only with this.
+    "geometry",
+    "float64",
+    "cube_array",
+    "gather_extended",
+    "clip_distance",
+    "cull_distance",
+    "sample_shading",
+    "vertex_stores",
+    "fragment_stores",
+];
+
+/// The `fxc5` cases with or without geometry and tessellation stages.
+fn fxc5(with_extra_stages: bool) -> Vec<String> {
+    let is_extra = |stage| !matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute);
+    let mut names = cases("fxc5");
+    names.retain(|name| load(name).stages().any(is_extra) == with_extra_stages);
+    names
+}
+
+fn load(name: &str) -> Case {
+    Case::load(&case(name)).unwrap()
+}
+
+#[test]
+fn direct3d_cases_give_their_expected_results() {
+    let (rig, names) = (Rig::new(), fxc5(false));
+    assert_eq!(names.len(), 152);
+    let run = rig.replay(&names, &[]);
+    run.assert_no_failure();
+    report_skipped(&run.skipped);
+    run.assert_valid("vulkan1.3");
+
+    // With one sample in a pixel, a lost centroid does not change the result.
+    let centroid = names.iter().filter(|name| load(name).program.tags.contains(&"centroid".into()));
+    let centroid: Vec<_> = centroid.filter(|name| run.passed.contains(name)).collect();
+    assert!(!centroid.is_empty());
+    for name in centroid {
+        let text = spirv_tool("spirv-dis", &[], &run.module(name, Stage::Fragment)).unwrap();
+        let decorates = |line: &str| line.contains("Decorate") && line.ends_with(" Centroid");
+        assert!(text.lines().any(decorates), "{name} has no Centroid decoration");
+    }
+}
+
+/// Starts from Vulkan 1.1 with no feature, and gives back only those that cases are skipped for.
+#[test]
+fn direct3d_cases_give_the_same_results_through_the_fallbacks() {
+    let (rig, mut names) = (Rig::new(), fxc5(false));
+    let mut shown = BTreeSet::new();
+    while !names.is_empty() {
+        let hidden = shaderd_guest::Features::all().iter().map(|feature| feature.to_string());
+        let hidden: Vec<_> = hidden.filter(|feature| !shown.contains(feature)).collect();
+        let run = rig.replay(&names, &["--vulkan", "1.1", "--without", &hidden.join(",")]);
+        run.assert_no_failure();
+        run.assert_valid("vulkan1.1");
+
+        let (lacking, wanted): (Vec<_>, Vec<_>) =
+            run.skipped.into_iter().partition(|(_, feature)| shown.contains(feature));
+        report_skipped(&lacking);
+        for (name, feature) in &wanted {
+            assert!(ESSENTIAL.contains(&feature.as_str()), "{name} has no fallback for {feature}");
+        }
+        shown.extend(wanted.iter().map(|(_, feature)| feature.clone()));
+        names = wanted.into_iter().map(|(name, _)| name).collect();
+    }
+    assert!(shown.contains("float64"), "hiding a feature had no effect");
+}
+
+#[test]
+fn geometry_and_tessellation_stages_are_refused_by_name() {
+    let names = fxc5(true);
+    let run = Rig::new().replay(&names, &[]);
+    assert_eq!((names.len(), run.failed.len()), (6, 6));
+    for (name, reason) in &run.failed {
+        let stage = if name.contains("_gs_") { "geometry" } else { "tess_control" };
+        assert!(reason.starts_with(&format!("{stage} stage: unsupported: ")), "{name}: {reason}");
+    }
+}
+
+#[test]
+fn stages_prewarmed_apart_are_hits_as_one_program() {
+    let (rig, name) = (Rig::new(), "fxc5/basic_texture".to_owned());
+    for file in ["vertex.bin", "fragment.bin"] {
+        assert_eq!(
+            rig.shaderd(&["prewarm", case(&name).join(file).to_str().unwrap()])["translated"],
+            1
+        );
+    }
+    assert_eq!(rig.replay(std::slice::from_ref(&name), &[]).passed, [name]);
+    let stats = rig.shaderd(&["stats"]);
+    assert_eq!((&stats["hits"], &stats["translations"]), (&2.into(), &2.into()));
+}
+
+#[test]
+fn a_wrong_result_and_a_broken_case_fail_alone() {
+    let (rig, root) = (Rig::new(), tempfile::tempdir().unwrap());
+    let copy = |from: &str, to: &str| {
+        let to = root.path().join(to);
+        fs::create_dir_all(&to).unwrap();
+        for file in fs::read_dir(case(from)).unwrap().map(Result::unwrap) {
+            fs::write(to.join(file.file_name()), fs::read(file.path()).unwrap()).unwrap();
+        }
+        to
+    };
+    copy("../inputs", "inputs");
+    let expected = copy("../programs/basic_compute", "programs/basic_compute").join("expected.bin");
+    let mut words = fs::read(&expected).unwrap();
+    let right = u32::from_le_bytes(words[12..16].try_into().unwrap());
+    words[12..16].copy_from_slice(&(!right).to_le_bytes());
+    fs::write(expected, words).unwrap();
+    let wrong = copy("fxc5/basic_compute", "guests/my cases/wrong");
+    let broken = copy("fxc5/basic_compute", "guests/my cases/broken");
+    fs::write(broken.join("compute.bin"), "DXBC").unwrap();
+
+    let sound = "fxc5/basic_compute".to_owned();
+    let names =
+        [wrong.display().to_string(), broken.display().to_string(), "absent".into(), sound.clone()];
+    let run = rig.replay(&names, &[]);
+    assert_eq!(run.passed, [sound]);
+    let mismatch = format!("word 3: expected {:#010x}, got {right:#010x} (1 of 1024", !right);
+    let starts = [&mismatch, "compute stage: malformed: ", "cannot read "];
+    assert_eq!(run.failed.len(), starts.len());
+    for ((_, reason), start) in run.failed.iter().zip(starts) {
+        assert!(reason.starts_with(start), "{reason}");
+    }
+}
