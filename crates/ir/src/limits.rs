@@ -1,4 +1,4 @@
-//! The budget of one translation. Real shaders stay a hundred times below it.
+//! The budget of one translation, which is far above what real shaders need.
 
 use shaderd_guest::Failure;
 

@@ -1,4 +1,4 @@
-//! The function body's words. Pushing them directly is twenty times as fast as rspirv's builder.
+//! The function body's words. rspirv's builder would allocate for each instruction.
 
 use rspirv::spirv::{Op, Word};
 
