@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use ash::vk;
 use shaderd_guest::{Features, Host};
 
@@ -126,7 +126,8 @@ impl Drop for Gpu {
 impl Instance {
     fn new(version: u32) -> Result<Self> {
         // SAFETY: the system's Vulkan loader is trusted, and outlives the instance.
-        let loader = unsafe { ash::Entry::load() }.context("cannot open the Vulkan loader")?;
+        let loader = unsafe { ash::Entry::load() };
+        let loader = loader.map_err(|error| anyhow!("cannot open the Vulkan loader: {error}"))?;
         let application =
             vk::ApplicationInfo::default().application_name(c"shaderd-replay").api_version(version);
         let info = vk::InstanceCreateInfo::default().application_info(&application);

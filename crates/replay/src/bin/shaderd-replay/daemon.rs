@@ -1,13 +1,18 @@
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use shaderd_client::{Client, Error, default_socket_path};
 use tokio::process::Command;
+use tokio::time::timeout;
 
 /// If no daemon answers, has `shaderd` start one as it does for its own commands.
-pub async fn ensure_running() -> Result<()> {
-    let absent = match Client::connect(default_socket_path()).await {
+pub async fn ensure_running(patience: Duration) -> Result<()> {
+    let socket = default_socket_path();
+    let connected = timeout(patience, Client::connect(&socket)).await;
+    let silent = |_| anyhow!("the daemon at {socket:?} has not answered in {patience:?}");
+    let absent = match connected.map_err(silent)? {
         Ok(_) => return Ok(()),
         Err(absent @ Error::NotRunning { .. }) => absent,
         Err(error) => return Err(error.into()),

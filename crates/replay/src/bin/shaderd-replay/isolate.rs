@@ -23,7 +23,7 @@ const MARK: &str = "shaderd-replay verdict: ";
 pub fn start_all(options: &Options) -> Result<Vec<JoinHandle<Verdict>>> {
     let jobs = options.jobs.map_or_else(std::thread::available_parallelism, Ok)?;
     let slots = Arc::new(Semaphore::new(jobs.get().min(options.cases.len())));
-    let limit = Duration::from_secs(options.timeout.unsigned_abs());
+    let limit = options.time_limit();
     let program = std::env::current_exe()?;
     let mut stems = HashSet::new();
     let start = |case: &Path| {

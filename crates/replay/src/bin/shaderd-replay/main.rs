@@ -30,7 +30,7 @@ async fn main() -> ExitCode {
 async fn run_all(options: &Options) -> Result<ExitCode> {
     // What would fail every case is said once.
     eprintln!("device: {}", printable(Gpu::open(options.restrictions())?.name()));
-    daemon::ensure_running().await?;
+    daemon::ensure_running(options.time_limit()).await?;
     if let Some(directory) = &options.spirv_out {
         std::fs::create_dir_all(directory).with_context(|| format!("cannot make {directory:?}"))?;
     }

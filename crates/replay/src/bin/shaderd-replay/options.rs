@@ -1,5 +1,6 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Parser;
 use shaderd_guest::Features;
@@ -42,6 +43,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn time_limit(&self) -> Duration {
+        Duration::from_secs(self.timeout.unsigned_abs())
+    }
+
     pub fn restrictions(&self) -> Restrictions {
         let minor_version = match self.vulkan.as_str() {
             "1.1" => 1,
