@@ -64,8 +64,7 @@ impl Writer<'_, '_> {
                 )
             }
             Op::UMulHigh | Op::SMulHigh => {
-                let word = self.declare.ty(Type::B32, Scalar::Uint);
-                let halves = self.declare.builder.type_struct([word, word]);
+                let halves = self.declare.word_pair();
                 let multiply =
                     if op == Op::UMulHigh { Spv::UMulExtended } else { Spv::SMulExtended };
                 (Spv::CompositeExtract, &[self.compute(multiply, halves, ids), 1])

@@ -16,6 +16,8 @@ pub(crate) struct Declarations {
     /// By IR type and scalar; 0 until declared.
     types: [[Word; Scalar::VARIANTS.len()]; Type::Handle as usize],
     pointers: HashMap<(StorageClass, Word), Word>,
+    sampled_images: HashMap<Word, Word>,
+    word_pair: Option<Word>,
     constants: HashMap<(Word, u64), Word>,
     capabilities: Vec<Capability>,
     extended_instructions: Option<Word>,
@@ -31,6 +33,8 @@ impl Declarations {
             features: Features::empty(),
             types: Default::default(),
             pointers: HashMap::with_capacity(14),
+            sampled_images: HashMap::new(),
+            word_pair: None,
             constants: HashMap::with_capacity(56),
             capabilities: vec![Capability::Shader],
             extended_instructions: None,
@@ -76,6 +80,16 @@ impl Declarations {
             let id = self.builder.id();
             self.builder.type_pointer(Some(id), class, pointee)
         })
+    }
+
+    pub fn sampled_image(&mut self, image: Word) -> Word {
+        *self.sampled_images.entry(image).or_insert_with(|| self.builder.type_sampled_image(image))
+    }
+
+    /// The struct of a product's low and high words.
+    pub fn word_pair(&mut self) -> Word {
+        let word = self.ty(Type::B32, Scalar::Uint);
+        *self.word_pair.get_or_insert_with(|| self.builder.type_struct([word, word]))
     }
 
     /// An array type without a stride.

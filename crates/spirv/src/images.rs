@@ -57,7 +57,7 @@ impl Writer<'_, '_> {
     pub fn sample(&mut self, value: Value) {
         let Inst { op, imm, .. } = self.function[value];
         let image_type = self.resource(value, 0).element;
-        let pair_type = self.declare.builder.type_sampled_image(image_type);
+        let pair_type = self.declare.sampled_image(image_type);
         let pair = [0, 1].map(|index| self.load_handle(value, index));
         let mut ids = Ids::from_slice(&[
             self.compute(Spv::SampledImage, pair_type, &pair),
