@@ -33,8 +33,12 @@ fn facts() -> Vec<Fact> {
     let slot = |index| Source::Slot(Slot { class: Class::ReadWrite, space: 1, index });
     let table = Question::ConstantWords { slot: 1, offset: 64, count: 2 };
     let buffer = Answer::Buffer(BufferShape { stride: 16, mode: 0x31fac });
+    let capture = Capture { attribute: 32, stream: 1, buffer: 2, offset: 4, stride: 16 };
     let mut facts = vec![
         Fact::new(table, Answer::Words(vec![0, u32::MAX])),
+        Fact::new(Question::AttributeType(0), Answer::Scalar(Scalar::Sint)),
+        Fact::new(Question::TargetType(7), Answer::Scalar(Scalar::Uint)),
+        Fact::new(Question::Captures, Answer::Captures(vec![capture])),
         Fact { guessed: true, ..Fact::new(Question::Buffer(expression()), buffer) },
     ];
     for (index, &dimension) in (0..).zip(Dimension::VARIANTS) {
@@ -125,6 +129,10 @@ fn an_output_survives_the_wire() {
         Dependency::Binding { slot, at: Some(BindPoint { set: 0, binding: 0 }) },
         Dependency::Binding { slot, at: None },
         Dependency::PrivateDataOffset(0),
+        Dependency::Inputs { read: Attributes::ALL, written: Attributes([5; 12]) },
+        Dependency::FeedsRasteriser(false),
+        Dependency::VertexA(None),
+        Dependency::VertexA(Some(Identity { digest: Digest::of(b"a"), extent: 96 })),
     ];
     let reply = through_the_wire(done(&[module()], &dependencies)).try_into();
     let Ok(Reply::Done(stages)) = reply else { panic!("{reply:?}") };

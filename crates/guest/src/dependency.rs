@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::{
-    Answer, BindPoint, Digest, Fact, Failure, Feature, Features, Host, Layout, Question, Setting,
-    Slot, Stage, SubgroupSizes,
+    Answer, Attributes, BindPoint, Digest, Fact, Failure, Feature, Features, Host, Identity,
+    Layout, Question, Setting, Shader, Slot, Stage, SubgroupSizes,
 };
 
 /// One input that a translation read, with the value that it found.
@@ -28,6 +28,16 @@ pub enum Dependency {
         length: u32,
         digest: Digest,
     },
+    /// Of the inputs that were `read`, the stage before writes just these. If the program has no
+    /// stage before, all count as written.
+    Inputs {
+        read: Attributes,
+        written: Attributes,
+    },
+    /// Whether no tessellation or geometry stage follows.
+    FeedsRasteriser(bool),
+    /// The program's vertex A stage, or that it has none.
+    VertexA(Option<Identity>),
 }
 
 /// Everything that one shader's translation may read.
@@ -37,6 +47,8 @@ pub struct Context<'a> {
     /// Empty if the shader is known by its digest alone.
     pub code: &'a [u8],
     pub facts: &'a [Fact],
+    /// All of the program's stages. A dependency on one whose code is left out does not hold.
+    pub program: &'a [Shader],
     pub host: &'a Host,
     pub layout: &'a Layout,
 }
@@ -77,6 +89,15 @@ impl<'a> Context<'a> {
                         continue;
                     }
                 },
+                Dependency::Inputs { read, written } => self
+                    .written_before(self.stage)
+                    .is_some_and(|all| all.intersection(*read) == *written),
+                Dependency::FeedsRasteriser(feeds) => self.feeds_rasteriser() == *feeds,
+                Dependency::VertexA(None) => self.vertex_a().is_none(),
+                Dependency::VertexA(Some(Identity { digest, extent })) => self
+                    .vertex_a()
+                    .and_then(|shader| shader.code.get(..*extent as usize))
+                    .is_some_and(|code| Digest::of(code) == *digest),
                 Dependency::SubgroupSizes(sizes) => self.host.subgroup_sizes == *sizes,
                 Dependency::Binding { slot, at } => {
                     self.layout.bind_point(self.stage, *slot) == *at
@@ -96,6 +117,8 @@ impl<'a> Context<'a> {
 pub struct Recorder<'a> {
     context: Context<'a>,
     features_read: Features,
+    inputs_read: Attributes,
+    inputs_written: Attributes,
     dependencies: Vec<Dependency>,
     open_questions: Vec<Question>,
 }
@@ -105,6 +128,8 @@ impl<'a> Recorder<'a> {
         Self {
             context,
             features_read: Features::empty(),
+            inputs_read: Attributes::default(),
+            inputs_written: context.written_before(context.stage).unwrap_or_default(),
             dependencies: Vec::new(),
             open_questions: Vec::new(),
         }
@@ -167,11 +192,36 @@ impl<'a> Recorder<'a> {
         self.record(Dependency::Code { length, digest });
     }
 
+    /// Whether the stage before writes one of the [`Attributes`].
+    pub fn is_written(&mut self, attribute: u32) -> bool {
+        self.inputs_read.insert(attribute);
+        self.inputs_written.contains(attribute)
+    }
+
+    pub fn feeds_rasteriser(&mut self) -> bool {
+        let feeds = self.context.feeds_rasteriser();
+        self.record(Dependency::FeedsRasteriser(feeds));
+        feeds
+    }
+
+    /// The code of the program's vertex A stage, up to the length that `extent` finds in it.
+    pub fn vertex_a(&mut self, extent: impl FnOnce(&[u8]) -> usize) -> Option<&'a [u8]> {
+        let code = self.context.vertex_a().map(|shader| &shader.code[..extent(&shader.code)]);
+        let identify =
+            |code: &[u8]| Identity { digest: Digest::of(code), extent: code.len() as u32 };
+        self.record(Dependency::VertexA(code.map(identify)));
+        code
+    }
+
     pub fn open_questions(&self) -> &[Question] {
         &self.open_questions
     }
 
     pub fn into_dependencies(mut self) -> Vec<Dependency> {
+        if self.inputs_read != Attributes::default() {
+            let written = self.inputs_written.intersection(self.inputs_read);
+            self.dependencies.push(Dependency::Inputs { read: self.inputs_read, written });
+        }
         if !self.features_read.is_empty() {
             let present = self.features_read & self.context.host.features;
             self.dependencies
@@ -190,7 +240,7 @@ impl<'a> Recorder<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Class, Guest, Request, Shader};
+    use crate::{Class, Guest, Request};
 
     const JUMP_TABLE: Question = Question::ConstantWords { slot: 1, offset: 16, count: 2 };
 

@@ -5,7 +5,10 @@ use std::fmt;
 use serde::Serialize;
 use strum::{Display, VariantArray};
 
-use crate::{BufferShape, ImageShape, Source, TexelFormat};
+use crate::{
+    BufferShape, Capture, Comparison, ImageShape, Scalar, Source, TessDomain, TessOutput,
+    TessSpacing, TexelFormat, Topology,
+};
 
 /// Something that a shader's code does not say.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -30,6 +33,12 @@ pub enum Question {
     /// Whether a texture is sampled with coordinates from 0 to 1, rather than in texels.
     Normalized(Source),
     Setting(Setting),
+    /// The scalar type that the format of the vertex attribute at a location gives.
+    AttributeType(u32),
+    /// The scalar type that the format of a render target takes: a float if there is none.
+    TargetType(u32),
+    /// What transform feedback records: nothing, if it is off.
+    Captures,
 }
 
 /// State that the guest keeps in registers, and that a few words describe.
@@ -45,12 +54,58 @@ pub enum Setting {
     LocalMemorySize,
     /// The constant buffer that holds the handles of bound textures and images.
     TextureBufferSlot,
+    /// The [`Topology`] that reaches a geometry stage.
+    InputTopology,
+    /// Three words: a [`TessDomain`], a [`TessSpacing`] and a [`TessOutput`].
+    Tessellation,
+    /// The [`Comparison`] that alpha must pass against the reference: `Always` if the test is off.
+    AlphaTest,
+    /// 1 if points are drawn, with a size that the shader does not decide. Otherwise 0.
+    FixedPointSize,
+    /// 1 if the clip volume's depth runs from -w to w, and 0 if from 0 to w.
+    DepthMinusOneToOne,
+    /// A bit for each of the eight clip distances that is enabled.
+    ClipDistances,
+    /// 1 if the window's origin is its lower left corner, and 0 if the upper left.
+    LowerLeftOrigin,
+    /// 1 if depth and stencil are tested before the fragment stage, whatever it does. Otherwise 0.
+    EarlyFragmentTests,
+    /// 1 if the fragment stage runs once a sample. Otherwise 0.
+    PerSampleShading,
+    /// 1 if blending takes a second source colour. Otherwise 0.
+    DualSourceBlend,
 }
 
 impl Setting {
     /// How many words answer it.
     pub fn words(self) -> usize {
-        if self == Self::WorkgroupSize { 3 } else { 1 }
+        if matches!(self, Self::WorkgroupSize | Self::Tessellation) { 3 } else { 1 }
+    }
+
+    fn accepts(self, words: &[u32]) -> bool {
+        if words.len() != self.words() {
+            return false;
+        }
+        match self {
+            Self::WorkgroupSize
+            | Self::SharedMemorySize
+            | Self::LocalMemorySize
+            | Self::TextureBufferSlot => true,
+            Self::InputTopology => Topology::from_repr(words[0]).is_some(),
+            Self::Tessellation => {
+                TessDomain::from_repr(words[0]).is_some()
+                    && TessSpacing::from_repr(words[1]).is_some()
+                    && TessOutput::from_repr(words[2]).is_some()
+            }
+            Self::AlphaTest => Comparison::from_repr(words[0]).is_some(),
+            Self::ClipDistances => words[0] <= 0xff,
+            Self::FixedPointSize
+            | Self::DepthMinusOneToOne
+            | Self::LowerLeftOrigin
+            | Self::EarlyFragmentTests
+            | Self::PerSampleShading
+            | Self::DualSourceBlend => words[0] <= 1,
+        }
     }
 }
 
@@ -63,6 +118,8 @@ pub enum Answer {
     Format(TexelFormat),
     Buffer(BufferShape),
     Flag(bool),
+    Scalar(Scalar),
+    Captures(Vec<Capture>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -80,14 +137,16 @@ impl Fact {
 }
 
 impl Question {
-    /// Whether `answer` has the kind and length that this question calls for.
+    /// Whether `answer` has the kind, length and range that this question calls for.
     pub fn accepts(&self, answer: &Answer) -> bool {
         match (self, answer) {
             (Self::ConstantWords { count, .. }, Answer::Words(words)) => {
                 words.len() == *count as usize
             }
-            (Self::Setting(setting), Answer::Words(words)) => words.len() == setting.words(),
+            (Self::Setting(setting), Answer::Words(words)) => setting.accepts(words),
+            (Self::Captures, Answer::Captures(captures)) => Capture::are_consistent(captures),
             (Self::Normalized(_), Answer::Flag(_))
+            | (Self::AttributeType(_) | Self::TargetType(_), Answer::Scalar(_))
             | (Self::Image(_), Answer::Image(_))
             | (Self::Format(_), Answer::Format(_))
             | (Self::Buffer(_), Answer::Buffer(_)) => true,
@@ -106,6 +165,9 @@ impl fmt::Display for Question {
             Self::Image(source) => write!(f, "the shape of image {source}"),
             Self::Format(source) => write!(f, "the format of {source}"),
             Self::Normalized(source) => write!(f, "whether {source} is normalised"),
+            Self::AttributeType(location) => write!(f, "the type of vertex attribute {location}"),
+            Self::TargetType(location) => write!(f, "the type of render target {location}"),
+            Self::Captures => f.write_str("what transform feedback records"),
             Self::Setting(setting) => write!(f, "the setting {setting}"),
             Self::Buffer(source) => write!(f, "the shape of buffer {source}"),
         }

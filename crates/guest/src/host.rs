@@ -72,6 +72,12 @@ pub enum Feature {
     SubgroupShuffle,
     /// `shaderSubgroupClock`
     Clock,
+    /// `shaderTessellationAndGeometryPointSize`
+    GeometryPointSize,
+    /// `transformFeedback`
+    TransformFeedback,
+    /// `geometryStreams`
+    GeometryStreams,
 }
 
 pub type Features = EnumSet<Feature>;

@@ -10,6 +10,8 @@ mod fact;
 mod failure;
 mod host;
 mod layout;
+pub mod link;
+mod pipeline;
 mod program;
 mod recipe;
 mod resource;
@@ -20,6 +22,8 @@ pub use fact::{Answer, Fact, Question, Setting};
 pub use failure::{Failure, FailureKind, Refusal};
 pub use host::{Feature, Features, Host, SpirvVersion, SubgroupSizes};
 pub use layout::{BindPoint, BindingRange, Layout};
+pub use link::Attributes;
+pub use pipeline::{Capture, Comparison, TessDomain, TessOutput, TessSpacing, Topology};
 pub use program::{Digest, Guest, Identity, InvalidRequest, Request, Shader, Stage, limits};
 pub use recipe::{
     Binding, ColorOutput, Descriptor, Module, PrivateWord, Recipe, RuntimeValue, Semantic,

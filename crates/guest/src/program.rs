@@ -178,6 +178,7 @@ impl Request {
             stage: shader.stage,
             code: &shader.code,
             facts: &shader.facts,
+            program: &self.shaders,
             host: &self.host,
             layout: &self.layout,
         }

@@ -102,6 +102,14 @@ pub enum RuntimeValue {
     BaseInstance,
     /// The pipeline's `rasterizationSamples`.
     SampleCount,
+    /// A float: what the alpha test compares with.
+    AlphaReference,
+    /// A float: the render targets' pixels for each of the guest's, along an axis. 1.0 if unscaled.
+    RenderScale,
+    /// A float: the size of points that the shader does not size, in the render targets' pixels.
+    PointSize,
+    /// A float: the height that a lower-left window origin counts from, in the guest's pixels.
+    WindowHeight,
 }
 
 impl RuntimeValue {

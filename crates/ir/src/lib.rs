@@ -28,7 +28,7 @@ pub use function::{
 };
 pub use module::{
     BuiltIn, DepthBound, FloatRules, Interpolation, Modes, Module, Port, PortId, PortKind,
-    Resource, ResourceId, Sampling,
+    Primitives, Resource, ResourceId, Sampling, Strip,
 };
 pub use op::{Atomic, Barrier, Derivative, Effect, Form, Op};
 pub use rewrite::Rewrite;

@@ -1,7 +1,10 @@
 //! One shader stage: its function, and all that the function reaches outside itself.
 
 use index_vec::{IndexVec, define_index_type};
-use shaderd_guest::{Descriptor, Dimension, ImageShape, Scalar, Semantic, Slot, Source, Stage};
+use shaderd_guest::{
+    Capture, Descriptor, Dimension, ImageShape, Scalar, Semantic, Slot, Source, Stage, TessDomain,
+    TessOutput, TessSpacing, Topology,
+};
 
 use crate::{Function, Type};
 
@@ -23,6 +26,10 @@ pub struct Module {
     pub resources: IndexVec<ResourceId, Resource>,
     pub ports: IndexVec<PortId, Port>,
     pub modes: Modes,
+    /// Geometry and tessellation stages must have their own kind.
+    pub primitives: Option<Primitives>,
+    /// The outputs that transform feedback records, each a varying of one word.
+    pub captures: Vec<(PortId, Capture)>,
 }
 
 impl Module {
@@ -33,8 +40,64 @@ impl Module {
             resources: IndexVec::new(),
             ports: IndexVec::new(),
             modes: Modes::default(),
+            primitives: None,
+            captures: Vec::new(),
         }
     }
+
+    /// How many vertices have a port, if it is not just the one that the invocation works on.
+    pub fn vertices(&self, port: &Port) -> Option<u32> {
+        use BuiltIn::*;
+        let is_per_vertex = matches!(
+            port.kind,
+            PortKind::Varying { .. }
+                | PortKind::BuiltIn(Position | PointSize | ClipDistance | CullDistance)
+        );
+        match (self.primitives.filter(|_| is_per_vertex)?, port.is_output) {
+            (Primitives::Geometry { input, .. }, false) => Some(input.vertices()),
+            (_, false) => Some(Primitives::MAX_PATCH_VERTICES),
+            (Primitives::Patches { vertices }, true) => Some(vertices),
+            (_, true) => None,
+        }
+    }
+
+    /// The lengths of the arrays that a port is, the outer first.
+    pub fn dimensions(&self, port: &Port) -> impl DoubleEndedIterator<Item = u32> + use<> {
+        self.vertices(port).into_iter().chain(port.array_length)
+    }
+}
+
+/// What a stage that sees whole primitives takes and makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Primitives {
+    /// A control stage's, which has an invocation for each vertex that it makes.
+    Patches {
+        vertices: u32,
+    },
+    /// An evaluation stage's.
+    Tessellation {
+        domain: TessDomain,
+        spacing: TessSpacing,
+        output: TessOutput,
+    },
+    Geometry {
+        input: Topology,
+        output: Strip,
+        max_vertices: u32,
+        invocations: u32,
+    },
+}
+
+impl Primitives {
+    pub const MAX_PATCH_VERTICES: u32 = 32;
+}
+
+/// What a geometry stage's vertices form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strip {
+    Points,
+    Lines,
+    Triangles,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -145,6 +208,13 @@ pub enum PortKind {
         interpolation: Interpolation,
         sampling: Sampling,
     },
+    /// Between the tessellation stages, once for a patch. Its locations are not the varyings'.
+    Patch {
+        location: u32,
+        component: u32,
+    },
+    /// The second source of the first render target's blending.
+    SecondColor,
     /// A fragment stage's output.
     Color {
         location: u32,
@@ -183,6 +253,13 @@ pub enum BuiltIn {
     InstanceIndex,
     BaseVertex,
     BaseInstance,
+    InvocationId,
+    PatchVertices,
+    TessLevelOuter,
+    TessLevelInner,
+    TessCoord,
+    PointCoord,
+    HelperInvocation,
     FragCoord,
     FrontFacing,
     FullyCovered,
@@ -199,18 +276,25 @@ pub enum BuiltIn {
 }
 
 impl Port {
-    /// An array starts with a length of 1.
+    /// An array whose length is free starts with 1.
     pub fn built_in(built_in: BuiltIn, is_output: bool) -> Self {
         use BuiltIn::*;
         let (ty, scalar) = match built_in {
             Position | FragCoord => (Type::Vec4, Scalar::Float),
             PointSize | ClipDistance | CullDistance | FragDepth => (Type::B32, Scalar::Float),
-            FrontFacing | FullyCovered => (Type::Bool, Scalar::Uint),
+            TessLevelOuter | TessLevelInner => (Type::B32, Scalar::Float),
+            TessCoord => (Type::Vec3, Scalar::Float),
+            PointCoord => (Type::Vec2, Scalar::Float),
+            FrontFacing | FullyCovered | HelperInvocation => (Type::Bool, Scalar::Uint),
             WorkgroupId | GlobalInvocationId | LocalInvocationId => (Type::Vec3, Scalar::Uint),
             _ => (Type::B32, Scalar::Uint),
         };
-        let array_length =
-            matches!(built_in, ClipDistance | CullDistance | SampleMask).then_some(1);
+        let array_length = match built_in {
+            ClipDistance | CullDistance | SampleMask => Some(1),
+            TessLevelInner => Some(2),
+            TessLevelOuter => Some(4),
+            _ => None,
+        };
         Self { kind: PortKind::BuiltIn(built_in), is_output, ty, scalar, array_length }
     }
 }

@@ -181,9 +181,15 @@ ops! {
     /// Reads the low 16 bits as a half.
     HalfToF "half_to_f" (Int) F32 Pure,
 
-    /// The immediate is a [`PortId`](crate::PortId), and the operand indexes an array.
+    /// The immediate is a [`PortId`](crate::PortId), and the operand indexes its vertices, then its
+    /// array: a word for each of the two that it has.
     Input "input" (MaybeInts) Data Pure,
     Output "output" (MaybeInts Data) Void Visible,
+    /// What an invocation of this patch has written to an output.
+    ReadOutput "read_output" (MaybeInts) Data Pinned,
+    /// The immediate is the stream. All outputs are undefined after a vertex.
+    EmitVertex "emit_vertex" () Void Visible,
+    EndPrimitive "end_primitive" () Void Visible,
     InputAtCentroid "input_at_centroid" () F32 Pinned,
     InputAtSample "input_at_sample" (Int) F32 Pinned,
     /// The operand is an offset from the pixel's centre, in pixels.
@@ -291,7 +297,7 @@ pub enum Derivative {
 /// What a barrier orders.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Barrier {
-    /// The whole work group waits here.
+    /// The whole work group, or patch, waits here.
     pub wait: bool,
     pub shared_memory: bool,
     /// Buffers and images, as the work group sees them.

@@ -14,6 +14,9 @@ use crate::{
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} {:?}", self.stage, self.modes)?;
+        if let Some(primitives) = self.primitives {
+            writeln!(f, "{primitives:?}")?;
+        }
         for (id, resource) in self.resources.iter_enumerated() {
             match resource {
                 Resource::Bound { slot, descriptor, coherent: false, .. } => {
@@ -121,9 +124,13 @@ fn immediate(op: Op, imm: u64) -> Option<String> {
     Some(match op {
         Op::Get | Op::Set => Variable::new(imm as usize).to_string(),
         Op::Extract | Op::Gather => format!(".{}", "xyzw".chars().nth(imm as usize)?),
-        Op::Input | Op::Output | Op::InputAtCentroid | Op::InputAtSample | Op::InputAtOffset => {
-            PortId::new(imm as usize).to_string()
-        }
+        Op::EmitVertex | Op::EndPrimitive => imm.to_string(),
+        Op::Input
+        | Op::Output
+        | Op::ReadOutput
+        | Op::InputAtCentroid
+        | Op::InputAtSample
+        | Op::InputAtOffset => PortId::new(imm as usize).to_string(),
         Op::Runtime => format!("{:?}", RuntimeValue::VARIANTS.get(imm as usize)?),
         Op::Derivative => format!("{:?}", Derivative::from_repr(imm)?),
         Op::Atomic => format!("{:?}", Atomic::from_repr(imm)?),

@@ -162,11 +162,11 @@ impl Verifier<'_> {
                 let initial = self.function.variables.raw.get(imm as usize);
                 ensure(initial.map(type_of) == Some(data), "no such variable of that type")
             }
-            Op::Input | Op::Output => {
+            Op::Input | Op::Output | Op::ReadOutput => {
                 let port = self.module.ports.raw.get(imm as usize).ok_or("no such port")?;
-                let used_as = (op == Op::Output, data, operands[0] != Value::ABSENT);
+                let used_as = (op != Op::Input, data, type_of(&operands[0]).components());
                 ensure(
-                    (port.is_output, port.ty, port.array_length.is_some()) == used_as,
+                    (port.is_output, port.ty, self.module.dimensions(port).count()) == used_as,
                     "it does not fit its port",
                 )
             }

@@ -2,7 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 use rspirv::spirv::{self, Capability, FunctionControl, LoopControl, SelectionControl, Word};
-use shaderd_guest::{Failure, Recipe, Recorder, Scalar};
+use shaderd_guest::{Failure, Recipe, Recorder, Scalar, Stage};
 use shaderd_ir::{
     Block, Construct, Function, Inst, Module, Op, PortId, ResourceId, Terminator, Type, Value,
 };
@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use crate::classes::Classes;
 use crate::declarations::Declarations;
+use crate::primitives::uses_streams;
 use crate::resources::Declared;
 use crate::words::Words;
 
@@ -39,6 +40,8 @@ pub(crate) struct Uses {
     pub float32: bool,
     pub float64: bool,
     pub interlock: bool,
+    /// Some vertex goes to a stream other than 0.
+    pub streams: bool,
 }
 
 impl<'a, 'r> Writer<'a, 'r> {
@@ -56,7 +59,7 @@ impl<'a, 'r> Writer<'a, 'r> {
             resources: index_vec![None; module.resources.len()],
             ports: index_vec![None; module.ports.len()],
             private_data: None,
-            uses: Uses::default(),
+            uses: Uses { streams: uses_streams(module), ..Uses::default() },
             ids: function.value_table([0; 2]),
             labels: function.block_table(0),
         }
@@ -109,6 +112,7 @@ impl<'a, 'r> Writer<'a, 'r> {
         match op {
             Op::Input
             | Op::Output
+            | Op::ReadOutput
             | Op::InputAtCentroid
             | Op::InputAtSample
             | Op::InputAtOffset => self.port_access(value),
@@ -116,6 +120,8 @@ impl<'a, 'r> Writer<'a, 'r> {
             Op::Fetch | Op::Load | Op::Store | Op::Atomic | Op::Size => self.memory_access(value),
             Op::Sample | Op::Gather | Op::QueryLod => self.sample(value),
             Op::Levels | Op::Samples => self.image_query(value),
+            Op::EmitVertex | Op::EndPrimitive => self.emit(value),
+            Op::Barrier if self.module.stage == Stage::TessControl => self.patch_barrier(value),
             Op::Barrier => self.barrier(value),
             Op::Discard => {
                 self.declare.capability(Capability::DemoteToHelperInvocation);

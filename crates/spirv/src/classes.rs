@@ -106,7 +106,7 @@ impl<'a> Classes<'a> {
     fn held(&self, value: Value) -> Option<Scalar> {
         let function = &self.module.function;
         match function[value].op {
-            Op::Input | Op::Output => {
+            Op::Input | Op::Output | Op::ReadOutput => {
                 Some(without_sign(self.module.ports[function[value].imm as usize].scalar))
             }
             Op::Fetch | Op::Load | Op::Store | Op::Sample | Op::Gather => {

@@ -180,6 +180,12 @@ fn feature_for(capability: Capability) -> Option<Feature> {
         Capability::ClipDistance => Feature::ClipDistance,
         Capability::CullDistance => Feature::CullDistance,
         Capability::Geometry => Feature::Geometry,
+        Capability::Tessellation => Feature::Tessellation,
+        Capability::GeometryPointSize | Capability::TessellationPointSize => {
+            Feature::GeometryPointSize
+        }
+        Capability::TransformFeedback => Feature::TransformFeedback,
+        Capability::GeometryStreams => Feature::GeometryStreams,
         Capability::MultiViewport => Feature::MultiViewport,
         Capability::ShaderViewportIndexLayerEXT => Feature::LayerFromVertex,
         Capability::SampleRateShading | Capability::InterpolationFunction => Feature::SampleShading,

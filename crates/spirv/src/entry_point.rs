@@ -25,6 +25,7 @@ impl Writer<'_, '_> {
         if self.module.stage == Stage::Fragment {
             self.fragment_modes(main);
         }
+        self.primitive_modes(main);
         self.float_modes(main);
     }
 

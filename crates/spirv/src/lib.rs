@@ -11,6 +11,7 @@ mod entry_point;
 mod images;
 mod memory;
 mod ports;
+mod primitives;
 mod resources;
 mod words;
 

@@ -21,16 +21,24 @@ impl Writer<'_, '_> {
         let port = &self.module.ports[id];
         let mut pointer = self.port_variable(id);
         let operand = self.optional_operand(value, 0);
-        if let (Some(index), Some(_)) = (operand, port.array_length) {
+        let dimensions = self.module.dimensions(port).count();
+        if let Some(index) = operand.filter(|_| dimensions > 0) {
+            let mut path = Ids::from_slice(&[pointer, index]);
+            if dimensions == 2 {
+                path.truncate(1);
+                path.extend(self.port_indices(value));
+            }
             let element = self.declare.ty(port.ty, port.scalar);
             let pointer_type = self.declare.pointer(storage_class(port), element);
-            pointer = self.compute(Spv::AccessChain, pointer_type, &[pointer, index]);
+            pointer = self.compute(Spv::AccessChain, pointer_type, &path);
         }
         let interpolate = match op {
             Op::InputAtCentroid => Glsl::InterpolateAtCentroid,
             Op::InputAtSample => Glsl::InterpolateAtSample,
             Op::InputAtOffset => Glsl::InterpolateAtOffset,
-            Op::Input => return self.define_from(value, port.scalar, Spv::Load, &[pointer]),
+            Op::Input | Op::ReadOutput => {
+                return self.define_from(value, port.scalar, Spv::Load, &[pointer]);
+            }
             _ => {
                 let data = self.operand_for(value, 1, port.scalar);
                 return self.perform(Spv::Store, &[pointer, data]);
@@ -41,6 +49,20 @@ impl Writer<'_, '_> {
             Ids::from_slice(&[self.declare.extended_instructions(), interpolate as Word, pointer]);
         ids.extend(operand);
         self.define(value, Spv::ExtInst, &ids);
+    }
+
+    /// The vertex and the element. The latter is left a constant where it is one.
+    fn port_indices(&mut self, access: Value) -> [Word; 2] {
+        let pair = self.function.operands(access)[0];
+        let (word, id) = (self.declare.ty(Type::B32, Scalar::Uint), self.operand(access, 0));
+        [0, 1].map(|index| {
+            let part =
+                (self.function[pair].op == Op::Vector).then(|| self.function.operands(pair)[index]);
+            match part.and_then(|part| self.function.bits(part)) {
+                Some(bits) => self.declare.word(bits as Word),
+                None => self.compute(Spv::CompositeExtract, word, &[id, index as Word]),
+            }
+        })
     }
 
     /// Vulkan runs a shader once a sample only if it uses something that differs between them.
@@ -61,7 +83,10 @@ impl Writer<'_, '_> {
 
     fn declare_port(&mut self, port: &Port) -> Word {
         let element = self.declare.ty(port.ty, port.scalar);
-        let ty = port.array_length.map_or(element, |length| self.declare.array(element, length));
+        let ty = self
+            .module
+            .dimensions(port)
+            .rfold(element, |ty, length| self.declare.array(ty, length));
         let variable = self.declare.variable(storage_class(port), ty, None);
         let scalar = port.scalar;
         let location = match port.kind {
@@ -79,6 +104,15 @@ impl Writer<'_, '_> {
             }
             PortKind::Color { location } => {
                 self.recipe.color_outputs.push(ColorOutput { location, scalar });
+                location
+            }
+            PortKind::SecondColor => {
+                self.declare.decorate(variable, Decoration::Index, Some(1));
+                0
+            }
+            PortKind::Patch { location, component } => {
+                self.declare.decorate(variable, Decoration::Patch, None);
+                self.decorate_varying(variable, component, Default::default(), Default::default());
                 location
             }
             PortKind::Varying { location, component, interpolation, sampling } => {
@@ -119,11 +153,14 @@ impl Writer<'_, '_> {
 
     fn decorate_built_in(&mut self, variable: Word, port: &Port, built_in: BuiltIn) {
         let in_fragment = self.module.stage == Stage::Fragment;
-        let (name, capabilities) = describe(built_in, in_fragment);
+        let (name, capabilities) = describe(built_in, self.module.stage);
         capabilities.iter().for_each(|&capability| self.declare.capability(capability));
         self.declare.builder.decorate(variable, Decoration::BuiltIn, [Operand::BuiltIn(name)]);
         if in_fragment && !port.is_output && port.ty != Type::Bool && port.scalar != Scalar::Float {
             self.declare.decorate(variable, Decoration::Flat, None);
+        }
+        if matches!(built_in, BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner) {
+            self.declare.decorate(variable, Decoration::Patch, None);
         }
         // Games draw twice with two shaders, and test the second pass's depth for equality.
         if built_in == BuiltIn::Position && port.is_output {
@@ -163,25 +200,38 @@ impl Writer<'_, '_> {
     }
 }
 
-fn describe(built_in: BuiltIn, in_fragment: bool) -> (spirv::BuiltIn, &'static [Capability]) {
+fn describe(built_in: BuiltIn, stage: Stage) -> (spirv::BuiltIn, &'static [Capability]) {
     use Capability as Needs;
     use spirv::BuiltIn as Name;
+    let in_geometry = stage == Stage::Geometry;
+    let in_tessellation = matches!(stage, Stage::TessControl | Stage::TessEval);
+    let has_layers = in_geometry || stage == Stage::Fragment;
     match built_in {
         BuiltIn::Position => (Name::Position, &[]),
+        BuiltIn::PointSize if in_geometry => (Name::PointSize, &[Needs::GeometryPointSize]),
+        BuiltIn::PointSize if in_tessellation => (Name::PointSize, &[Needs::TessellationPointSize]),
         BuiltIn::PointSize => (Name::PointSize, &[]),
         BuiltIn::ClipDistance => (Name::ClipDistance, &[Needs::ClipDistance]),
         BuiltIn::CullDistance => (Name::CullDistance, &[Needs::CullDistance]),
-        BuiltIn::Layer if in_fragment => (Name::Layer, &[Needs::Geometry]),
+        BuiltIn::Layer if has_layers => (Name::Layer, &[Needs::Geometry]),
         BuiltIn::Layer => (Name::Layer, &[Needs::ShaderViewportIndexLayerEXT]),
-        BuiltIn::ViewportIndex if in_fragment => (Name::ViewportIndex, &[Needs::MultiViewport]),
+        BuiltIn::ViewportIndex if has_layers => (Name::ViewportIndex, &[Needs::MultiViewport]),
         BuiltIn::ViewportIndex => {
             (Name::ViewportIndex, &[Needs::MultiViewport, Needs::ShaderViewportIndexLayerEXT])
         }
+        BuiltIn::PrimitiveId if in_tessellation => (Name::PrimitiveId, &[]),
         BuiltIn::PrimitiveId => (Name::PrimitiveId, &[Needs::Geometry]),
         BuiltIn::VertexIndex => (Name::VertexIndex, &[]),
         BuiltIn::InstanceIndex => (Name::InstanceIndex, &[]),
         BuiltIn::BaseVertex => (Name::BaseVertex, &[Needs::DrawParameters]),
         BuiltIn::BaseInstance => (Name::BaseInstance, &[Needs::DrawParameters]),
+        BuiltIn::InvocationId => (Name::InvocationId, &[]),
+        BuiltIn::PatchVertices => (Name::PatchVertices, &[]),
+        BuiltIn::TessLevelOuter => (Name::TessLevelOuter, &[]),
+        BuiltIn::TessLevelInner => (Name::TessLevelInner, &[]),
+        BuiltIn::TessCoord => (Name::TessCoord, &[]),
+        BuiltIn::PointCoord => (Name::PointCoord, &[]),
+        BuiltIn::HelperInvocation => (Name::HelperInvocation, &[]),
         BuiltIn::FragCoord => (Name::FragCoord, &[]),
         BuiltIn::FrontFacing => (Name::FrontFacing, &[]),
         BuiltIn::FullyCovered => (Name::FullyCoveredEXT, &[Needs::FragmentFullyCoveredEXT]),

@@ -78,16 +78,23 @@ same_variants! {
     Class = SlotClass { ConstantBuffer Sampler ReadOnly ReadWrite Counter }
     Dimension = Dimension { Buffer D1 D2 D3 Cube }
     Scalar = Scalar { Float Sint Uint }
-    Setting = Setting { WorkgroupSize SharedMemorySize LocalMemorySize TextureBufferSlot }
+    Setting = Setting {
+        WorkgroupSize SharedMemorySize LocalMemorySize TextureBufferSlot
+        InputTopology Tessellation AlphaTest FixedPointSize DepthMinusOneToOne ClipDistances
+        LowerLeftOrigin EarlyFragmentTests PerSampleShading DualSourceBlend
+    }
     Operator = Operator { Add Subtract Multiply And Or Xor ShiftLeft ShiftRight }
     FailureKind = FailureKind { Malformed Unsupported Limit Internal }
-    RuntimeValue = RuntimeValue { BaseVertex BaseInstance SampleCount }
+    RuntimeValue = RuntimeValue {
+        BaseVertex BaseInstance SampleCount AlphaReference RenderScale PointSize WindowHeight
+    }
     Feature = Feature {
         Float64 PreserveNan32 PreserveNan64 FlushDenormals32 PreserveDenormals64 RobustBuffers
         RobustImages ReadWithoutFormat WriteWithoutFormat ExtendedFormats GatherExtended
         CubeArray VertexStores FragmentStores DrawParameters ClipDistance CullDistance
         Geometry Tessellation MultiViewport LayerFromVertex SampleShading Demote StencilExport
-        FullyCovered Interlock SubgroupBallot SubgroupShuffle Clock
+        FullyCovered Interlock SubgroupBallot SubgroupShuffle Clock GeometryPointSize
+        TransformFeedback GeometryStreams
     }
     TexelFormat = TexelFormat {
         Rgba32f Rg32f R32f Rgba16f Rg16f R16f R11fG11fB10f

@@ -1,7 +1,7 @@
-use shaderd_guest::{Answer, BufferShape, Fact, Question};
+use shaderd_guest::{Answer, BufferShape, Capture, Fact, Question};
 
 use super::enums::{Numbered, named};
-use super::{InvalidField, Result, field, required};
+use super::{InvalidField, Result, each, field, required};
 use crate::v1::{self, answer, question};
 
 impl From<&Fact> for v1::Fact {
@@ -34,6 +34,9 @@ impl From<&Question> for v1::Question {
             Question::Format(source) => Kind::Format(source.into()),
             Question::Normalized(source) => Kind::Normalized(source.into()),
             Question::Setting(setting) => Kind::Setting(setting.number()),
+            &Question::AttributeType(location) => Kind::AttributeType(location),
+            &Question::TargetType(location) => Kind::TargetType(location),
+            Question::Captures => Kind::Captures(v1::CapturesQuestion {}),
             Question::Buffer(source) => Kind::Buffer(source.into()),
         };
         Self { kind: Some(kind) }
@@ -54,8 +57,23 @@ impl TryFrom<v1::Question> for Question {
             Kind::Format(source) => Self::Format(field("format", source)?),
             Kind::Normalized(source) => Self::Normalized(field("normalized", source)?),
             Kind::Setting(setting) => Self::Setting(named("setting", setting)?),
+            Kind::AttributeType(location) => Self::AttributeType(location),
+            Kind::TargetType(location) => Self::TargetType(location),
+            Kind::Captures(_) => Self::Captures,
             Kind::Buffer(source) => Self::Buffer(field("buffer", source)?),
         })
+    }
+}
+
+impl From<&Capture> for v1::Capture {
+    fn from(&Capture { attribute, stream, buffer, offset, stride }: &Capture) -> Self {
+        Self { attribute, stream, buffer, offset, stride }
+    }
+}
+
+impl From<v1::Capture> for Capture {
+    fn from(v1::Capture { attribute, stream, buffer, offset, stride }: v1::Capture) -> Self {
+        Self { attribute, stream, buffer, offset, stride }
     }
 }
 
@@ -65,6 +83,8 @@ impl From<&Answer> for v1::Answer {
         let kind = match answer {
             Answer::Words(words) => Kind::Words(v1::Words { words: words.clone() }),
             &Answer::Flag(flag) => Kind::Flag(flag),
+            Answer::Scalar(scalar) => Kind::Scalar(scalar.number()),
+            Answer::Captures(captures) => Kind::Captures(v1::Captures { captures: each(captures) }),
             Answer::Image(shape) => Kind::Image(shape.into()),
             Answer::Format(format) => Kind::Format(format.number()),
             &Answer::Buffer(BufferShape { stride, mode }) => {
@@ -83,6 +103,10 @@ impl TryFrom<v1::Answer> for Answer {
         Ok(match answer.kind.ok_or_else(InvalidField::missing)? {
             Kind::Words(v1::Words { words }) => Self::Words(words),
             Kind::Flag(flag) => Self::Flag(flag),
+            Kind::Scalar(scalar) => Self::Scalar(named("scalar", scalar)?),
+            Kind::Captures(list) => {
+                Self::Captures(list.captures.into_iter().map(Into::into).collect())
+            }
             Kind::Image(shape) => Self::Image(field("image", shape)?),
             Kind::Format(format) => Self::Format(named("format", format)?),
             Kind::Buffer(v1::BufferShape { stride, mode }) => {

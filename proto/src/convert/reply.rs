@@ -1,6 +1,6 @@
 use bytes::Bytes;
 use prost::Message;
-use shaderd_guest::{Dependency, Failure, Feature, Identity, Module, Stage};
+use shaderd_guest::{Attributes, Dependency, Failure, Feature, Identity, Module, Stage};
 
 use super::enums::{Numbered, all_features, feature_numbers, known_features, named, unknown};
 use super::{InvalidField, Result, digest, each, field, repeated, repeated_with, required};
@@ -124,6 +124,17 @@ impl From<&Dependency> for v1::Dependency {
             &Dependency::Code { length, digest } => {
                 Kind::Code(v1::CodeDependency { length, digest: Bytes::copy_from_slice(&digest.0) })
             }
+            Dependency::Inputs { read, written } => Kind::Inputs(v1::InputsDependency {
+                read: read.0.to_vec(),
+                written: written.0.to_vec(),
+            }),
+            &Dependency::FeedsRasteriser(feeds) => Kind::FeedsRasteriser(feeds),
+            Dependency::VertexA(identity) => Kind::VertexA(v1::VertexADependency {
+                code: identity.map(|Identity { digest, extent }| v1::CodeDependency {
+                    length: extent,
+                    digest: Bytes::copy_from_slice(&digest.0),
+                }),
+            }),
             &Dependency::PrivateDataOffset(offset) => Kind::PrivateDataOffset(offset),
         };
         Self { kind: Some(kind) }
@@ -146,9 +157,23 @@ impl TryFrom<v1::Dependency> for Dependency {
                 at: binding.at.map(Into::into),
             },
             Kind::Code(code) => Self::Code { length: code.length, digest: digest(&code.digest)? },
+            Kind::Inputs(inputs) => Self::Inputs {
+                read: attributes("inputs.read", &inputs.read)?,
+                written: attributes("inputs.written", &inputs.written)?,
+            },
+            Kind::FeedsRasteriser(feeds) => Self::FeedsRasteriser(feeds),
+            Kind::VertexA(v1::VertexADependency { code: None }) => Self::VertexA(None),
+            Kind::VertexA(v1::VertexADependency { code: Some(code) }) => {
+                Self::VertexA(Some(Identity { digest: digest(&code.digest)?, extent: code.length }))
+            }
             Kind::PrivateDataOffset(offset) => Self::PrivateDataOffset(offset),
         })
     }
+}
+
+fn attributes(name: &str, words: &[u32]) -> Result<Attributes> {
+    let wrong_length = |_| InvalidField::new(format!("{} words, not 12", words.len())).within(name);
+    words.try_into().map(Attributes).map_err(wrong_length)
 }
 
 impl From<&Failure> for v1::Failure {

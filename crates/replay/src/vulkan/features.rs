@@ -21,6 +21,7 @@ const INTERLOCK: Extension = Extension(ext::fragment_shader_interlock::NAME, Non
 const CLOCK: Extension = Extension(khr::shader_clock::NAME, None);
 const CONSERVATIVE: Extension = Extension(ext::conservative_rasterization::NAME, None);
 const LAYER: Extension = Extension(ext::shader_viewport_index_layer::NAME, None);
+const FEEDBACK: Extension = Extension(ext::transform_feedback::NAME, None);
 const STENCIL: Extension = Extension(ext::shader_stencil_export::NAME, None);
 
 fn extension(feature: Feature) -> Option<Extension> {
@@ -31,6 +32,7 @@ fn extension(feature: Feature) -> Option<Extension> {
         Demote => DEMOTE,
         Interlock => INTERLOCK,
         Clock => CLOCK,
+        TransformFeedback | GeometryStreams => FEEDBACK,
         FullyCovered => CONSERVATIVE,
         LayerFromVertex => LAYER,
         StencilExport => STENCIL,
@@ -47,6 +49,7 @@ struct Switches {
     demote: vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures<'static>,
     interlock: vk::PhysicalDeviceFragmentShaderInterlockFeaturesEXT<'static>,
     clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static>,
+    feedback: vk::PhysicalDeviceTransformFeedbackFeaturesEXT<'static>,
     size_control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
 }
 
@@ -54,7 +57,7 @@ impl Switches {
     /// Those that a feature stands for: none, if it is only a property or an extension.
     fn of(&mut self, feature: Feature) -> Vec<&mut vk::Bool32> {
         use Feature::*;
-        let Self { core, draw, robust, demote, interlock, clock, .. } = self;
+        let Self { core, draw, robust, demote, interlock, clock, feedback, .. } = self;
         match feature {
             Float64 => vec![&mut core.shader_float64],
             RobustBuffers => {
@@ -73,6 +76,9 @@ impl Switches {
             CullDistance => vec![&mut core.shader_cull_distance],
             Geometry => vec![&mut core.geometry_shader],
             Tessellation => vec![&mut core.tessellation_shader],
+            GeometryPointSize => vec![&mut core.shader_tessellation_and_geometry_point_size],
+            TransformFeedback => vec![&mut feedback.transform_feedback],
+            GeometryStreams => vec![&mut feedback.geometry_streams],
             MultiViewport => vec![&mut core.multi_viewport],
             SampleShading => vec![&mut core.sample_rate_shading],
             Demote => vec![&mut demote.shader_demote_to_helper_invocation],
@@ -100,6 +106,9 @@ impl Switches {
         }
         if present(INTERLOCK) {
             chain = chain.push_next(&mut self.interlock);
+        }
+        if present(FEEDBACK) {
+            chain = chain.push_next(&mut self.feedback);
         }
         if present(CLOCK) {
             chain = chain.push_next(&mut self.clock);
@@ -153,8 +162,6 @@ pub struct Profile {
     pub default_subgroup_size: u32,
     /// The stages that may ask for one.
     pub sizable_stages: vk::ShaderStageFlags,
-    /// Lets geometry and tessellation stages emit points. No module depends on it.
-    point_size: vk::Bool32,
     version: u32,
 }
 
@@ -224,7 +231,6 @@ impl Profile {
             host: Host { spirv_version, features, subgroup_sizes },
             default_subgroup_size: size,
             sizable_stages,
-            point_size: switches.core.shader_tessellation_and_geometry_point_size,
             version,
         })
     }
@@ -249,7 +255,6 @@ impl Profile {
             switches.size_control.subgroup_size_control = vk::TRUE;
             extensions.push(SIZE_CONTROL);
         }
-        switches.core.shader_tessellation_and_geometry_point_size = self.point_size;
         extensions.sort_by_key(|extension| extension.0);
         extensions.dedup_by_key(|extension| extension.0);
 

@@ -65,6 +65,9 @@ fn private_data(modules: &[Module]) -> PushConstants {
     let value = |value| match value {
         RuntimeValue::BaseVertex | RuntimeValue::BaseInstance => 0,
         RuntimeValue::SampleCount => 1,
+        RuntimeValue::RenderScale | RuntimeValue::PointSize => 1.0_f32.to_bits(),
+        // No case has an alpha test or a lower-left origin.
+        RuntimeValue::AlphaReference | RuntimeValue::WindowHeight => 0,
     };
     words.map(|word| (word.offset, value(word.value))).collect()
 }
