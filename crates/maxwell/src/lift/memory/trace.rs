@@ -1,0 +1,179 @@
+//! Follows pointers back to the descriptors that they come from.
+//!
+//! Each half of a pointer is a tree of sums and choices. A descriptor is an origin of the pointer
+//! if its low word is a term of the low half and its high word is a term of the high half. All
+//! pointers share one graph, through which sets of constant words flow until nothing changes.
+
+use hashbrown::HashMap;
+use shaderd_ir::{Function, Op, Value};
+use smallvec::SmallVec;
+
+use crate::lift::Lifter;
+
+/// A value with more constant words among its terms is not traced.
+const MAX_WORDS: usize = 16;
+/// Values beyond this many are not traced.
+const MAX_NODES: usize = 1 << 18;
+
+/// Where a constant buffer holds an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Origin {
+    pub slot: u32,
+    pub offset: u32,
+    pub is_long: bool,
+}
+
+pub(super) type Origins = SmallVec<[Origin; 2]>;
+
+/// A pointer, and what is true wherever it is followed.
+pub(super) struct Use {
+    pub low: Value,
+    pub high: Option<Value>,
+    pub guard: Value,
+}
+
+/// A condition, and which way it is known to be. It tells a guarded write from the stale value
+/// that the register otherwise keeps.
+type Known = Option<(Value, bool)>;
+
+#[derive(Default)]
+struct Node {
+    /// Slots and offsets.
+    words: SmallVec<[(u32, u32); 2]>,
+    /// It may be half of a pointer that has none of `words` for a base.
+    is_doubtful: bool,
+    /// For a choice: those of its inputs that are no constants, such as a null pointer.
+    arms: SmallVec<[usize; 2]>,
+    users: SmallVec<[usize; 2]>,
+}
+
+#[derive(Default)]
+struct Graph {
+    nodes: Vec<Node>,
+    numbers: HashMap<(Value, Known), usize>,
+    unexplored: Vec<(Value, Known, usize)>,
+}
+
+/// For each use, the descriptors that it may come from: none if it may come from anywhere else.
+pub(super) fn origins(l: &Lifter, uses: impl Iterator<Item = Use>) -> Vec<Origins> {
+    let mut graph = Graph::default();
+    let roots: Vec<_> = uses
+        .map(|Use { low, high, guard }| {
+            let known = Some(assume(l.b.function, guard, true));
+            (graph.node(low, known), high.map(|high| graph.node(high, known)))
+        })
+        .collect();
+    while let Some((value, known, number)) = graph.unexplored.pop() {
+        graph.explore(l, value, known, number);
+    }
+    graph.propagate();
+    graph.doubt_mixed_choices();
+    graph.propagate();
+    roots.into_iter().map(|(low, high)| graph.origins(low, high)).collect()
+}
+
+fn assume(function: &Function, condition: Value, holds: bool) -> (Value, bool) {
+    match function[condition].op {
+        Op::BoolNot => (function.operands(condition)[0], !holds),
+        _ => (condition, holds),
+    }
+}
+
+impl Graph {
+    fn node(&mut self, value: Value, known: Known) -> usize {
+        *self.numbers.entry((value, known)).or_insert_with(|| {
+            self.unexplored.push((value, known, self.nodes.len()));
+            self.nodes.push(Node::default());
+            self.nodes.len() - 1
+        })
+    }
+
+    fn explore(&mut self, l: &Lifter, value: Value, known: Known, number: usize) {
+        let function = &*l.b.function;
+        if let Some(word) = l.as_constant_word(value) {
+            return self.nodes[number].words.push(word);
+        } else if self.nodes.len() > MAX_NODES {
+            return self.nodes[number].is_doubtful = true;
+        }
+        let is_constant = |value: Value| matches!(function[value].op, Op::Const | Op::Undef);
+        let mut link = |input: Value, known: Known, is_arm: bool| {
+            if !is_constant(input) {
+                let input = self.node(input, known);
+                self.nodes[input].users.push(number);
+                self.nodes[number].arms.extend(is_arm.then_some(input));
+            }
+        };
+        match (function[value].op, function.operands(value)) {
+            (Op::IAdd | Op::Or, terms) => terms.iter().for_each(|&term| link(term, known, false)),
+            (Op::ISub, &[term, _]) => link(term, known, false),
+            (Op::And, &[x, y]) if is_constant(x) || is_constant(y) => {
+                [x, y].into_iter().for_each(|term| link(term, known, false));
+            }
+            // Round a loop, the condition's value is another.
+            (Op::Phi, arms) => arms.iter().for_each(|&arm| link(arm, None, true)),
+            (Op::Select, &[condition, if_true, if_false]) => {
+                for (arm, holds) in [(if_true, true), (if_false, false)] {
+                    let (condition, holds) = assume(function, condition, holds);
+                    if known != Some((condition, !holds)) {
+                        link(arm, Some((condition, holds)), true);
+                    }
+                }
+            }
+            (Op::Extract | Op::Load | Op::Atomic | Op::Input | Op::WaveShuffle, _)
+            | (Op::Deferred | Op::DeferredEffect, _) => self.nodes[number].is_doubtful = true,
+            _ => {}
+        }
+    }
+
+    /// A node changes at most once for each word, and once for doubt.
+    fn propagate(&mut self) {
+        let mut changed: Vec<usize> = (0..self.nodes.len()).collect();
+        while let Some(number) = changed.pop() {
+            let input = std::mem::take(&mut self.nodes[number]);
+            for &user in input.users.iter().filter(|&&user| user != number) {
+                if self.nodes[user].absorb(&input) {
+                    changed.push(user);
+                }
+            }
+            self.nodes[number] = input;
+        }
+    }
+
+    fn doubt_mixed_choices(&mut self) {
+        for number in 0..self.nodes.len() {
+            let node = &self.nodes[number];
+            let has_bare_arm = node.arms.iter().any(|&arm| self.nodes[arm].words.is_empty());
+            self.nodes[number].is_doubtful |= has_bare_arm && !node.words.is_empty();
+        }
+    }
+
+    /// Only the top half is judged: any index at all may be a term of a long pointer's low half.
+    fn origins(&self, low: usize, high: Option<usize>) -> Origins {
+        let (low, top) = (&self.nodes[low], &self.nodes[high.unwrap_or(low)]);
+        let is_long = high.is_some();
+        let origins = top.words.iter().map(|&(slot, offset)| {
+            let offset = offset.checked_sub(if is_long { 4 } else { 0 })?;
+            low.words.contains(&(slot, offset)).then_some(Origin { slot, offset, is_long })
+        });
+        let mut origins: Origins =
+            origins.collect::<Option<_>>().filter(|_| !top.is_doubtful).unwrap_or_default();
+        origins.sort_unstable();
+        origins
+    }
+}
+
+impl Node {
+    /// Returns whether anything changed.
+    fn absorb(&mut self, input: &Node) -> bool {
+        let before = (self.words.len(), self.is_doubtful);
+        self.is_doubtful |= input.is_doubtful;
+        for word in &input.words {
+            match self.words.contains(word) {
+                true => {}
+                false if self.words.len() == MAX_WORDS => self.is_doubtful = true,
+                false => self.words.push(*word),
+            }
+        }
+        before != (self.words.len(), self.is_doubtful)
+    }
+}
