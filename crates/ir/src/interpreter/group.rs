@@ -78,7 +78,6 @@ impl<'a> Group<'a> {
 
     fn execute(&mut self, value: Value, lane: usize, active: &[usize]) -> Result<Register, Trap> {
         let function = &self.module.function;
-        let operands = function.operands(value);
         let width = self.interpreter.subgroup_size;
         match function[value].op {
             Op::Input => self.built_in(&self.module.ports[function[value].imm as usize].kind, lane),
@@ -95,19 +94,31 @@ impl<'a> Group<'a> {
                 }
                 Ok([0; 4])
             }
-            Op::Ballot => {
-                let voters =
-                    active.iter().filter(|&&other| self.lanes[other].word(operands[0]) != 0);
-                let bits = voters.fold(0_u128, |bits, other| bits | 1 << (other % width));
-                Ok([0, 32, 64, 96].map(|shift| (bits >> shift) as u32))
-            }
-            Op::Shuffle => {
-                let wanted = self.lanes[lane].word(operands[1]) as usize;
-                let source = active.iter().find(|&&other| other % width == wanted);
-                Ok(source.map_or([ARBITRARY; 4], |&other| self.lanes[other].registers[operands[0]]))
+            Op::Ballot | Op::Shuffle => Ok(self.across_lanes(value, lane, active, width)),
+            Op::WaveLane => Ok(scalar(lane as u64 % function[value].imm)),
+            Op::WaveBallot | Op::WaveShuffle => {
+                let wave = function[value].imm as usize;
+                if width < wave.min(self.lanes.len()) {
+                    return Err(Trap::Unsupported("a wave that is wider than a subgroup"));
+                }
+                Ok(self.across_lanes(value, lane, active, wave))
             }
             _ => self.lanes[lane].compute(function, value),
         }
+    }
+
+    /// A ballot or a shuffle among the `width` lanes that `lane` is one of.
+    fn across_lanes(&self, value: Value, lane: usize, active: &[usize], width: usize) -> Register {
+        let operands = self.module.function.operands(value);
+        let mut peers = active.iter().copied().filter(|other| other / width == lane / width);
+        if let [data, source] = *operands {
+            let wanted = self.lanes[lane].word(source) as usize;
+            let source = peers.find(|other| other % width == wanted);
+            return source.map_or([ARBITRARY; 4], |other| self.lanes[other].registers[data]);
+        }
+        let voters = peers.filter(|&other| self.lanes[other].word(operands[0]) != 0);
+        let bits = voters.fold(0_u128, |bits, other| bits | 1 << (other % width));
+        [0, 32, 64, 96].map(|shift| (bits >> shift) as u32)
     }
 
     fn built_in(&self, port: &PortKind, lane: usize) -> Result<Register, Trap> {

@@ -1,7 +1,8 @@
 //! Runs compute modules on the CPU, as the reference for what the IR means.
 //!
 //! It runs whole work groups, at any subgroup size, and takes a module in any state between the
-//! front end and the SPIR-V writer. Images are outside its scope.
+//! front end and the SPIR-V writer. Images are outside its scope, and so is a guest's wave that
+//! is wider than the subgroup.
 
 mod group;
 mod lane;
