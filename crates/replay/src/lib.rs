@@ -35,7 +35,7 @@ pub async fn replay(
 ) -> Result<Verdict> {
     let guest = guests::load(case)?;
 
-    let request = Request { host: gpu.host(), ..Request::new(case.shaders()?) };
+    let request = Request { host: gpu.host(), ..Request::new(guest.shaders()?) };
     let mut lookup = Lookup::new(request);
     let answer = |stage, question: &_| guest.answer(stage, question);
     let outputs = match client.resolve(&mut lookup, answer).await {

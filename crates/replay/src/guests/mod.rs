@@ -1,17 +1,21 @@
 //! What an emulator knows of its guest's state. Each guest has a module.
 
 mod d3d;
+mod maxwell;
 
 use std::ops::Range;
 
 use anyhow::{Result, bail};
 use shaderd_client::Supply;
-use shaderd_guest::{Binding, Guest, Question, Stage, VertexInput};
+use shaderd_guest::{Binding, Guest, Question, Shader, Stage, VertexInput};
 
 use crate::corpus::{Case, Format, Sampler};
 
 /// The guest's state at the draw or dispatch.
 pub trait Machine {
+    /// The stages, with as much of their code as the first request carries.
+    fn shaders(&self) -> Result<Vec<Shader>>;
+
     /// Answers one of the daemon's questions.
     fn answer(&self, stage: Stage, question: &Question) -> Option<Supply>;
 
@@ -36,6 +40,11 @@ pub enum Resource {
     },
     /// A buffer of its own with these contents.
     Words(Vec<u32>),
+    /// One buffer with these words, and then the whole of each named buffer.
+    Joined {
+        header: Vec<u32>,
+        names: Vec<String>,
+    },
     /// All levels of an image, and one layer or all of them.
     Image {
         name: String,
@@ -53,6 +62,7 @@ pub struct Attribute {
 pub fn load(case: &Case) -> Result<Box<dyn Machine + '_>> {
     match case.guest {
         Guest::D3d => Ok(Box::new(d3d::Direct3d::load(case)?)),
+        Guest::Maxwell => Ok(Box::new(maxwell::Maxwell::load(case)?)),
         other => bail!("this build does not replay {other} cases"),
     }
 }

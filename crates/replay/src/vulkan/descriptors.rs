@@ -103,6 +103,10 @@ fn view(
             slice(resources, &name, &range)?;
             Ok(buffer_range(resources.buffer(&name)?, range))
         }
+        (Descriptor::StorageBuffer, Resource::Joined { header, names }) => {
+            let buffer = resources.joined(bytes(&header), &names)?;
+            Ok(buffer_range(buffer, 0..buffer.size))
+        }
         (Descriptor::SampledImage { shape }, resource) => {
             image(gpu, resources, shape, None, resource)
         }

@@ -55,8 +55,18 @@ pub fn execute(
     }
 
     let result = resources.read_back(&program.result)?;
+    let copy = resources.joined_copy(&program.result);
     commands.submit_and_wait().context("the device did not finish")?;
-    result.read(gpu)
+    let mut bytes = result.read(gpu)?;
+    if let Some((joined, start)) = copy {
+        // One stage may have written the copy, and another the buffer itself.
+        let versions =
+            inputs.buffer(&program.result)?.iter().zip(joined.read(gpu)?.split_off(start));
+        for (byte, (&old, new)) in bytes.iter_mut().zip(versions) {
+            *byte = if old == new { *byte } else { new };
+        }
+    }
+    Ok(bytes)
 }
 
 /// The values that the recipes ask for. Every draw here starts at 0, and has one sample.

@@ -145,13 +145,22 @@ pub struct Resources<'a> {
     commands: &'a Commands<'a>,
     pub inputs: &'a Inputs,
     buffers: HashMap<String, Buffer>,
+    /// The joined buffer, and where each of its parts starts.
+    joined: Option<(Buffer, HashMap<String, usize>)>,
     images: HashMap<String, Image<'a>>,
 }
 
 impl<'a> Resources<'a> {
     /// Uploads are recorded in `commands`.
     pub fn new(gpu: &'a Gpu, commands: &'a Commands<'a>, inputs: &'a Inputs) -> Self {
-        Self { gpu, commands, inputs, buffers: HashMap::new(), images: HashMap::new() }
+        Self {
+            gpu,
+            commands,
+            inputs,
+            buffers: HashMap::new(),
+            joined: None,
+            images: HashMap::new(),
+        }
     }
 
     pub fn buffer(&mut self, name: &str) -> Result<Buffer> {
@@ -159,6 +168,26 @@ impl<'a> Resources<'a> {
             self.buffers.insert(name.into(), Buffer::new(self.gpu, self.inputs.buffer(name)?)?);
         }
         Ok(self.buffers[name])
+    }
+
+    /// A buffer with `contents`, and then copies of the named buffers. All stages share it.
+    pub fn joined(&mut self, mut contents: Vec<u8>, names: &[String]) -> Result<Buffer> {
+        if let Some((buffer, _)) = self.joined {
+            return Ok(buffer);
+        }
+        let mut parts = HashMap::new();
+        for name in names {
+            let start = contents.len();
+            contents.extend(self.inputs.buffer(name)?);
+            parts.insert(name.clone(), start);
+        }
+        Ok(self.joined.insert((Buffer::new(self.gpu, &contents)?, parts)).0)
+    }
+
+    /// The joined buffer, and the byte at which it has a copy of the named one.
+    pub fn joined_copy(&self, name: &str) -> Option<(Buffer, usize)> {
+        let (buffer, parts) = self.joined.as_ref()?;
+        Some((*buffer, *parts.get(name)?))
     }
 
     pub fn image(&mut self, name: &str) -> Result<Image<'a>> {
