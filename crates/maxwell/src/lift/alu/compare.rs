@@ -1,0 +1,220 @@
+//! Comparisons, and what is chosen or set by them.
+//!
+//! A test has a bit each for less, equal and greater, and for floats one for unordered.
+
+use shaderd_ir::{Builder, Op, Value};
+
+use super::operands::{
+    CC, apply_if, either, floats, flush_below, integers, is_zero, modified, set_flags, word_if,
+    write_integer,
+};
+use super::reserved;
+use crate::decode::{Instruction, Opcode, Predicate};
+use crate::lift::registers::{Flag, Immediate};
+use crate::lift::{Lifted, Lifter};
+
+pub fn compare_integers(b: &mut Builder, test: u32, signed: bool, [x, y]: [Value; 2]) -> Value {
+    let (less, at_most) = if signed { (Op::SLt, Op::SLe) } else { (Op::ULt, Op::ULe) };
+    match test {
+        1 => b.op(less, &[x, y]),
+        2 => b.op(Op::IEq, &[x, y]),
+        3 => b.op(at_most, &[x, y]),
+        4 => b.op(less, &[y, x]),
+        5 => b.op(Op::INe, &[x, y]),
+        6 => b.op(at_most, &[y, x]),
+        _ => b.bool(test != 0),
+    }
+}
+
+/// An integer test, given whether the first operand is less and whether it is equal.
+pub fn test_order(b: &mut Builder, test: u32, less: Value, equal: Value) -> Value {
+    let inverted = test & 4 != 0;
+    let holds = match if inverted { 7 - test } else { test } {
+        0 => b.bool(false),
+        1 => less,
+        2 => equal,
+        _ => b.op(Op::BoolOr, &[less, equal]),
+    };
+    apply_if(b, inverted, Op::BoolNot, holds)
+}
+
+pub fn compare_floats(b: &mut Builder, test: u32, [x, y]: [Value; 2]) -> Value {
+    let inverted = test & 8 != 0;
+    let holds = match if inverted { 15 - test } else { test } {
+        0 => b.bool(false),
+        1 => b.op(Op::FLt, &[x, y]),
+        2 => b.op(Op::FEq, &[x, y]),
+        3 => b.op(Op::FLe, &[x, y]),
+        4 => b.op(Op::FLt, &[y, x]),
+        5 => {
+            let sides = [b.op(Op::FLt, &[x, y]), b.op(Op::FLt, &[y, x])];
+            b.op(Op::BoolOr, &sides)
+        }
+        6 => b.op(Op::FLe, &[y, x]),
+        _ => {
+            let nans = [x, y].map(|operand| b.op(Op::IsNan, &[operand]));
+            let unordered = b.op(Op::BoolOr, &nans);
+            b.op(Op::BoolNot, &[unordered])
+        }
+    };
+    apply_if(b, inverted, Op::BoolNot, holds)
+}
+
+/// Flushes denormal singles, unless one operand is a constant that no denormal could be taken for.
+fn flushed(b: &mut Builder, operands: [Value; 2]) -> [Value; 2] {
+    let is_far = |bits: u64| f32::from_bits(bits as u32).abs() >= f32::MIN_POSITIVE;
+    if operands.iter().any(|&x| b.function.bits(x).is_some_and(is_far)) {
+        return operands;
+    }
+    operands.map(|x| flush_below(b, x, f32::MIN_POSITIVE))
+}
+
+fn boolean_op(operation: u32) -> Lifted<Op> {
+    let op = [Op::BoolAnd, Op::BoolOr, Op::BoolXor].get(operation as usize);
+    op.copied().ok_or_else(|| reserved("boolean operation", operation))
+}
+
+/// Joins an outcome with the instruction's last predicate.
+pub fn combine(l: &mut Lifter, i: Instruction, outcome: Value) -> Lifted<Value> {
+    let other = l.predicate(i.predicate(39));
+    Ok(l.b.op(boolean_op(i.bits(45, 2))?, &[outcome, other]))
+}
+
+/// Writes 1.0 or all ones if the combined outcome holds, else zero.
+fn write_truth(l: &mut Lifter, i: Instruction, outcome: Value, as_float: bool) -> Lifted {
+    let holds = combine(l, i, outcome)?;
+    let result = word_if(&mut l.b, holds, if as_float { 1f32.to_bits() } else { u32::MAX });
+    write_integer(l, i, result, CC)
+}
+
+pub fn write_predicates(l: &mut Lifter, i: Instruction, [first, second]: [Value; 2]) -> Lifted {
+    l.set_predicate(i.bits(3, 3), first);
+    l.set_predicate(i.bits(0, 3), second);
+    Ok(())
+}
+
+/// The second predicate takes the opposite outcome.
+pub fn write_outcome(l: &mut Lifter, i: Instruction, outcome: Value) -> Lifted {
+    let has_second = i.predicate(0).index != Predicate::TRUE.index;
+    let opposite = apply_if(&mut l.b, has_second, Op::BoolNot, outcome);
+    let results = [combine(l, i, outcome)?, combine(l, i, opposite)?];
+    write_predicates(l, i, results)
+}
+
+pub fn iset(l: &mut Lifter, i: Instruction) -> Lifted {
+    let (operands, test, signed) = (integers(l, i)?, i.bits(49, 3), i.flag(48));
+    let outcome = if i.flag(43) {
+        compare_high_words(l, test, signed, operands)
+    } else {
+        compare_integers(&mut l.b, test, signed, operands)
+    };
+    match i.opcode {
+        Opcode::Iset => write_truth(l, i, outcome, i.flag(44)),
+        _ => write_outcome(l, i, outcome),
+    }
+}
+
+/// The flags are those of the lower words' subtraction, where a clear carry is a borrow.
+fn compare_high_words(l: &mut Lifter, test: u32, signed: bool, [x, y]: [Value; 2]) -> Value {
+    let carry = l.flag(Flag::Carry);
+    let b = &mut l.b;
+    let less =
+        either(b, carry, if signed { [Op::SLt, Op::SLe] } else { [Op::ULt, Op::ULe] }, [x, y]);
+    let borrows = b.op(Op::BoolNot, &[carry]);
+    let operands = [b.op(Op::ISub, &[x, y]), word_if(b, borrows, 1)];
+    let difference = b.op(Op::ISub, &operands);
+    let equal = is_zero(l, difference, true);
+    test_order(&mut l.b, test, less, equal)
+}
+
+pub fn icmp(l: &mut Lifter, i: Instruction) -> Lifted {
+    let [x, y] = integers(l, i)?;
+    let operands = [l.source_c(i)?, l.b.word(0)];
+    let holds = compare_integers(&mut l.b, i.bits(49, 3), i.flag(48), operands);
+    let chosen = l.b.select(holds, x, y);
+    l.write(i.destination(), chosen);
+    Ok(())
+}
+
+pub fn imnmx(l: &mut Lifter, i: Instruction) -> Lifted {
+    const HIGHEST_WORD: u32 = 3;
+    let ([x, y], signed, part) = (integers(l, i)?, i.flag(48), i.bits(43, 2));
+    let wants_least = l.predicate(i.predicate(39));
+    if part == 0 {
+        let ops = if signed { [Op::SMin, Op::SMax] } else { [Op::UMin, Op::UMax] };
+        let result = either(&mut l.b, wants_least, ops, [x, y]);
+        return write_integer(l, i, result, CC);
+    }
+    // From word to word of a wide operand, zero says "equal so far" and sign says "less".
+    let mut less = l.b.op(if signed { Op::SLt } else { Op::ULt }, &[x, y]);
+    let mut equal = l.b.op(Op::IEq, &[x, y]);
+    if part != HIGHEST_WORD {
+        let (undecided, was_less) = (l.flag(Flag::Zero), l.flag(Flag::Sign));
+        less = l.b.select(undecided, less, was_less);
+        equal = l.b.op(Op::BoolAnd, &[equal, undecided]);
+    }
+    if i.flag(CC) {
+        let clear = l.b.bool(false);
+        set_flags(l, [equal, less, clear, clear]);
+    }
+    let takes_second = l.b.op(Op::BoolXor, &[less, wants_least]);
+    let result = l.b.select(takes_second, y, x);
+    l.write(i.destination(), result);
+    Ok(())
+}
+
+/// Takes the bits that the forms for registers and for predicates put in different places.
+fn float_outcome(
+    l: &mut Lifter,
+    i: Instruction,
+    [absolute_a, negate_b]: [u32; 2],
+    flush: bool,
+) -> Lifted<Value> {
+    let [x, y] = floats(l, i)?;
+    let b = &mut l.b;
+    let operands = [modified(b, i, x, absolute_a, 43), modified(b, i, y, 44, negate_b)];
+    let operands = if flush { flushed(b, operands) } else { operands };
+    Ok(compare_floats(b, i.bits(48, 4), operands))
+}
+
+pub fn fset(l: &mut Lifter, i: Instruction) -> Lifted {
+    let outcome = float_outcome(l, i, [54, 53], i.opcode == Opcode::Fset && i.flag(55))?;
+    write_truth(l, i, outcome, i.flag(52))
+}
+
+pub fn fsetp(l: &mut Lifter, i: Instruction) -> Lifted {
+    let outcome = float_outcome(l, i, [7, 6], i.opcode == Opcode::Fsetp && i.flag(47))?;
+    write_outcome(l, i, outcome)
+}
+
+pub fn fcmp(l: &mut Lifter, i: Instruction) -> Lifted {
+    let (x, y) = (l.read(i.a()), l.source_b(i, Immediate::Float)?);
+    let operands = [l.source_c(i)?, l.b.float(0.0)];
+    let operands = if i.flag(47) { flushed(&mut l.b, operands) } else { operands };
+    let holds = compare_floats(&mut l.b, i.bits(48, 4), operands);
+    let chosen = l.b.select(holds, x, y);
+    l.write(i.destination(), chosen);
+    Ok(())
+}
+
+pub fn cset(l: &mut Lifter, i: Instruction) -> Lifted {
+    let outcome = l.test_flags(i.bits(8, 5))?;
+    match i.opcode {
+        Opcode::Cset => write_truth(l, i, outcome, i.flag(44)),
+        _ => write_outcome(l, i, outcome),
+    }
+}
+
+pub fn pset(l: &mut Lifter, i: Instruction) -> Lifted {
+    let [x, y] = [12, 29].map(|first| l.predicate(i.predicate(first)));
+    let op = boolean_op(i.bits(24, 2))?;
+    let outcome = l.b.op(op, &[x, y]);
+    if i.opcode == Opcode::Pset {
+        return write_truth(l, i, outcome, i.flag(44));
+    }
+    // The second result inverts the first source, not the outcome.
+    let not_x = l.b.op(Op::BoolNot, &[x]);
+    let other = l.b.op(op, &[not_x, y]);
+    let results = [combine(l, i, outcome)?, combine(l, i, other)?];
+    write_predicates(l, i, results)
+}

@@ -1,0 +1,132 @@
+//! Integer multiplication.
+
+use shaderd_ir::{Builder, Op, Value};
+
+use super::add::Addition;
+use super::operands::{
+    CC, CC_IMM32, field, has_bits, immediate32, insert, integers, is_negative, word_if,
+    write_integer,
+};
+use super::reserved;
+use crate::decode::{Form, Instruction, Opcode};
+use crate::lift::{Lifted, Lifter};
+
+/// The high word of a product, of which each factor may be signed.
+pub fn high_product(b: &mut Builder, factors: [Value; 2], signed: [bool; 2]) -> Value {
+    if signed == [true; 2] {
+        return b.op(Op::SMulHigh, &factors);
+    }
+    let unsigned = b.op(Op::UMulHigh, &factors);
+    let Some(index) = signed.iter().position(|&signed| signed) else { return unsigned };
+    let negative = is_negative(b, factors[index]);
+    let excess = b.or_zero(negative, factors[1 - index]);
+    b.op(Op::ISub, &[unsigned, excess])
+}
+
+pub fn imul(l: &mut Lifter, i: Instruction) -> Lifted {
+    let (factors, high, cc) = match i.opcode {
+        Opcode::Imul => (integers(l, i)?, 39, CC),
+        _ => ([l.read(i.a()), immediate32(l, i)], 53, CC_IMM32),
+    };
+    let product = if i.flag(high) {
+        high_product(&mut l.b, factors, [i.flag(high + 1), i.flag(high + 2)])
+    } else {
+        l.b.op(Op::IMul, &factors)
+    };
+    write_integer(l, i, product, cc)
+}
+
+pub fn imad(l: &mut Lifter, i: Instruction) -> Lifted {
+    let (factors, addend, high, signed, mut addition);
+    if i.opcode == Opcode::Imad {
+        (factors, addend) = (integers(l, i)?, l.source_c(i)?);
+        (high, signed) = (i.flag(54), [i.flag(48), i.flag(53)]);
+        addition = Addition {
+            negated: [i.flag(52), i.flag(51)],
+            extended: i.flag(49),
+            below: None,
+            saturate: i.flag(50),
+            sets_flags: i.flag(CC),
+        };
+    } else {
+        (factors, addend) = ([l.read(i.a()), immediate32(l, i)], l.read(i.destination()));
+        (high, signed) = (i.flag(53), [i.flag(54), i.flag(57)]);
+        let negated = [i.flag(56), i.flag(55)];
+        addition = Addition { negated, sets_flags: i.flag(CC_IMM32), ..Addition::default() };
+    }
+    let mut product = l.b.op(Op::IMul, &factors);
+    if high {
+        addition.below = Some(product);
+        product = high_product(&mut l.b, factors, signed);
+    }
+    addition.write(l, i, [product, addend])
+}
+
+/// The fields of `XMAD` that each form puts elsewhere.
+struct Xmad {
+    upper_b: bool,
+    shift_product: bool,
+    /// The result's high half is the second source's low one.
+    merge: bool,
+    extended: bool,
+    addend_mode: u32,
+}
+
+impl Xmad {
+    fn of(i: Instruction) -> Self {
+        match i.form {
+            Form::Constant | Form::ConstantC => Self {
+                upper_b: i.flag(52),
+                shift_product: i.form == Form::Constant && i.flag(55),
+                merge: i.form == Form::Constant && i.flag(56),
+                extended: i.flag(54),
+                addend_mode: i.bits(50, 2),
+            },
+            _ => Self {
+                upper_b: i.form == Form::Register && i.flag(35),
+                shift_product: i.flag(36),
+                merge: i.flag(37),
+                extended: i.flag(38),
+                addend_mode: i.bits(50, 3),
+            },
+        }
+    }
+}
+
+/// Multiplies two halves and adds a word.
+pub fn xmad(l: &mut Lifter, i: Instruction) -> Lifted {
+    let fields = Xmad::of(i);
+    let [x, y] = match i.form {
+        Form::Immediate => [l.read(i.a()), l.b.word(i.bits(20, 16))],
+        _ => integers(l, i)?,
+    };
+    let z = l.source_c(i)?;
+    let b = &mut l.b;
+    let factors = [(x, i.flag(53), i.flag(48)), (y, fields.upper_b, i.flag(49))]
+        .map(|(word, upper, signed)| field(b, word, 16 * u32::from(upper), 16, signed));
+    let product = b.op(Op::IMul, &factors);
+    let product = b.op_word(Op::Shl, product, 16 * u32::from(fields.shift_product));
+    let addend = match fields.addend_mode {
+        0 => z,
+        1 => field(b, z, 0, 16, false),
+        2 => field(b, z, 16, 16, false),
+        // CSFU: makes up for the signs that the partial products of a signed multiply lose.
+        3 => [(factors[0], y), (factors[1], x)].into_iter().fold(z, |sum, (factor, other)| {
+            let conditions = [is_negative(b, factor), has_bits(b, other, 0xffff)];
+            let borrows = b.op(Op::BoolAnd, &conditions);
+            let borrow = word_if(b, borrows, 1 << 16);
+            b.op(Op::ISub, &[sum, borrow])
+        }),
+        4 => {
+            let cross = b.op_word(Op::Shl, y, 16);
+            b.op(Op::IAdd, &[cross, z])
+        }
+        other => return Err(reserved("addend mode", other)),
+    };
+    let addition =
+        Addition { extended: fields.extended, sets_flags: i.flag(CC), ..Addition::default() };
+    let sum = addition.compute(l, [product, addend])?;
+    let result = if fields.merge { insert(&mut l.b, sum, y, 16, 16) } else { sum };
+    l.write(i.destination(), result);
+    Ok(())
+}
