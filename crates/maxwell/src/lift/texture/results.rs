@@ -1,0 +1,117 @@
+//! Which components of a texel go to which registers.
+
+use shaderd_guest::{Failure, Scalar};
+use shaderd_ir::{Op, Value};
+
+use super::access::{Texel, Values, fit};
+use crate::decode::{Instruction, Register};
+use crate::lift::{Lifted, Lifter};
+
+#[derive(Clone, Copy)]
+pub(super) struct Results {
+    mask: u32,
+    registers: [Register; 4],
+    /// Two components share each register.
+    halves: bool,
+    /// The predicate that says that a texel is not resident.
+    sparse: Option<u32>,
+}
+
+impl Results {
+    pub fn consecutive(first: Register, mask: u32) -> Self {
+        let registers = [0, 1, 2, 3].map(|step| first.plus(step));
+        Self { mask, registers, halves: false, sparse: None }
+    }
+
+    pub fn with_sparse(self, predicate: u32) -> Self {
+        Self { sparse: Some(predicate), ..self }
+    }
+
+    /// Those of a texture instruction's full form.
+    pub fn full(i: Instruction) -> Self {
+        Self::consecutive(i.destination(), i.bits(31, 4)).with_sparse(i.bits(51, 3))
+    }
+
+    /// Those of a scalar form, which names two pairs of registers.
+    pub fn pairs(i: Instruction, mask: u32, halves: bool) -> Self {
+        let (first, second) = (i.destination(), i.register(28));
+        let registers = match halves {
+            true => [first, second, Register::ZERO, Register::ZERO],
+            false => [first, first.plus(1), second, second.plus(1)],
+        };
+        Self { mask, registers, halves, sparse: None }
+    }
+
+    /// Those of `TEXS` and `TLDS`.
+    pub fn swizzled(i: Instruction) -> Lifted<Self> {
+        let masks: &[u32] = match i.register(28) {
+            Register::ZERO => &[0b0001, 0b0010, 0b0100, 0b1000, 0b0011, 0b1001, 0b1010, 0b1100],
+            _ => &[0b0111, 0b1011, 0b1101, 0b1110, 0b1111],
+        };
+        let mask = masks.get(i.bits(50, 3) as usize);
+        let mask =
+            mask.ok_or_else(|| Failure::malformed("there is no such choice of components"))?;
+        Ok(Self::pairs(i, *mask, !i.flag(59)))
+    }
+
+    /// What the registers get of a texel, in their order.
+    pub fn pack(self, l: &mut Lifter, texel: Texel, scalar: Scalar) -> Texel {
+        let chosen = (0..4).filter(|component| self.mask >> component & 1 != 0);
+        let mut words: Values = chosen.map(|component| texel[component]).collect();
+        if self.halves {
+            words = words.chunks(2).map(|pair| pack_halves(l, pair, scalar)).collect();
+        }
+        let words = fit(l, &words, 4);
+        [0, 1, 2, 3].map(|index| words[index])
+    }
+
+    /// Takes what [`Self::pack`] gives.
+    pub fn write(self, l: &mut Lifter, words: Texel) {
+        let count = self.mask.count_ones().div_ceil(1 + u32::from(self.halves));
+        for (register, word) in self.registers.into_iter().zip(words).take(count as usize) {
+            l.write(register, word);
+        }
+        if let Some(predicate) = self.sparse {
+            // A client's images are resident throughout.
+            let is_missing = l.b.bool(false);
+            l.set_predicate(predicate, is_missing);
+        }
+    }
+}
+
+fn pack_halves(l: &mut Lifter, pair: &[Value], scalar: Scalar) -> Value {
+    let zero = l.b.word(0);
+    pair.iter().rev().fold(zero, |high, &word| {
+        let low = match scalar {
+            Scalar::Float => to_half(l, word),
+            _ => l.b.op_word(Op::And, word, 0xffff),
+        };
+        let high = l.b.op_word(Op::Shl, high, 16);
+        l.b.op(Op::Or, &[high, low])
+    })
+}
+
+/// Rounds to the nearest half, and ties to the even one.
+pub(super) fn to_half(l: &mut Lifter, x: Value) -> Value {
+    const SMALLEST_NORMAL: u32 = (127 - 14) << 23;
+    let b = &mut l.b;
+    let magnitude = b.op_word(Op::And, x, !(1 << 31));
+    let kept = b.op_word(Op::UShr, magnitude, 13);
+    let parity = b.op_word(Op::And, kept, 1);
+    let rebiased = b.op_word(Op::ISub, magnitude, ((127 - 15) << 23) - 0xfff);
+    let rounded = b.op(Op::IAdd, &[rebiased, parity]);
+    let shortened = b.op_word(Op::UShr, rounded, 13);
+    let normal = b.op_word(Op::UMin, shortened, 0x7c00);
+
+    let units = b.op_word(Op::FMul, magnitude, 16_777_216_f32.to_bits());
+    let whole_units = b.op(Op::RoundEven, &[units]);
+    let denormal = b.op(Op::FToU, &[whole_units]);
+    let is_denormal = b.op_word(Op::ULt, magnitude, SMALLEST_NORMAL);
+    let number = b.select(is_denormal, denormal, normal);
+
+    let high = b.op_word(Op::UShr, x, 16);
+    let sign = b.op_word(Op::And, high, 0x8000);
+    let signed = b.op(Op::Or, &[number, sign]);
+    let (is_number, nan) = (b.op_word(Op::ULe, magnitude, f32::INFINITY.to_bits()), b.word(0x7fff));
+    b.select(is_number, signed, nan)
+}
