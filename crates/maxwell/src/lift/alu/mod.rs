@@ -5,12 +5,14 @@ mod bits;
 mod compare;
 mod convert;
 mod float;
+mod half;
 mod logic;
 mod moves;
 mod multiply;
 mod operands;
 mod pair;
 mod rounding;
+mod video;
 
 use shaderd_guest::Failure;
 
@@ -68,6 +70,19 @@ pub(super) fn handler(opcode: Opcode) -> Option<Handler> {
         Fchk => float::fchk,
         Mufu => float::mufu,
         Rro => float::rro,
+
+        Hadd2 | Hadd2Imm32 => half::hadd2,
+        Hmul2 | Hmul2Imm32 => half::hmul2,
+        Hfma2 | Hfma2Imm32 => half::hfma2,
+        Hset2 => half::hset2,
+        Hsetp2 => half::hsetp2,
+
+        Vadd => video::vadd,
+        Vabsdiff => video::vabsdiff,
+        Vmnmx => video::vmnmx,
+        Vmad => video::vmad,
+        Vset => video::vset,
+        Vsetp => video::vsetp,
 
         F2f => convert::f2f,
         F2i => convert::f2i,
