@@ -11,6 +11,7 @@
 mod carry;
 mod divergence;
 mod exchange;
+mod hazards;
 mod lock_step;
 mod reach;
 mod subgroup;
@@ -29,7 +30,8 @@ const QUAD: u32 = 4;
 
 /// Takes an optimised module, and leaves it optimised.
 pub fn lower(module: &mut Module, recorder: &mut Recorder) -> Result<(), Failure> {
-    let Some(waves) = Waves::find(&module.function) else { return Ok(()) };
+    let Some(width) = wave_width(module) else { return Ok(()) };
+    let waves = Waves::find(&module.function, width);
     match module.stage {
         Stage::Compute => lower_compute(module, &waves, recorder)?,
         Stage::Fragment => {
@@ -41,6 +43,11 @@ pub fn lower(module: &mut Module, recorder: &mut Recorder) -> Result<(), Failure
     optimise(&mut module.function)
 }
 
+fn wave_width(Module { function, .. }: &Module) -> Option<u32> {
+    let first = function.placed().find(|&value| is_wave_op(function[value].op))?;
+    Some(function[first].imm as u32)
+}
+
 /// What a function asks of its waves.
 struct Waves {
     width: u32,
@@ -49,19 +56,16 @@ struct Waves {
 }
 
 impl Waves {
-    fn find(function: &Function) -> Option<Self> {
-        let mut found =
-            function.placed().filter(|&value| is_wave_op(function[value].op)).peekable();
-        let width = function[*found.peek()?].imm as u32;
+    fn find(function: &Function, width: u32) -> Self {
         let mut waves = Self { width, has_ballot: false, shuffles: HashMap::new() };
-        for value in found {
+        for value in function.placed() {
             match function[value].op {
                 Op::WaveBallot => waves.has_ballot = true,
                 Op::WaveShuffle => _ = waves.shuffles.insert(value, Reach::of(function, value)),
                 _ => {}
             }
         }
-        Some(waves)
+        waves
     }
 
     fn shuffles_stay_within(&self, lanes: u32) -> bool {
@@ -85,20 +89,23 @@ fn lower_compute(
     let shuffles = !waves.shuffles_stay_within(1);
     let has_features = (!waves.has_ballot || recorder.has(Feature::SubgroupBallot))
         && (!shuffles || recorder.has(Feature::SubgroupShuffle));
+    let hazards = hazards::find(module);
     // Subgroups of one lane need nothing of the host.
     let mut size = 1;
-    if has_features && (waves.has_ballot || shuffles) {
+    if has_features && (waves.has_ballot || shuffles || !hazards.is_empty()) {
         let SubgroupSizes { min, max } = recorder.subgroup_sizes();
         size = waves.width.clamp(min, max);
         module.modes.subgroup_size = Some(size);
     }
     let invocations = module.modes.workgroup_size.map_or(1, |size| size.into_iter().product());
-    if size > 1 && size >= waves.width.min(invocations) {
+    let holds_a_wave = size > 1 && size >= waves.width.min(invocations);
+    hazards::add_barriers(&mut module.function, &hazards, !holds_a_wave);
+    if holds_a_wave {
         return lower_in_subgroups(module, waves);
     }
 
     let mut exchange = Exchange::new(module, waves.width, size, invocations);
-    if waves.has_ballot || !waves.shuffles_stay_within(size) {
+    if waves.has_ballot || !waves.shuffles_stay_within(size) || !hazards.is_empty() {
         structurise(&mut module.function)?;
         let is_local = |value| waves.shuffles.get(&value).is_some_and(|r| r.stays_within(size));
         lock_step::enforce(module, &mut exchange, &is_local)?;
