@@ -50,8 +50,14 @@ impl Gpu {
         // SAFETY: the device and its queue family came from this instance.
         unsafe {
             let profile = Profile::query(&instance.handle, physical, version, restrictions.hidden)?;
+            let mut driver = vk::PhysicalDeviceDriverProperties::default();
+            if properties.api_version >= vk::API_VERSION_1_2 {
+                let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+                instance.handle.get_physical_device_properties2(physical, &mut chain);
+            }
+            let name = [properties.device_name_as_c_str()?, driver.driver_info_as_c_str()?];
             Ok(Self {
-                name: properties.device_name_as_c_str()?.to_string_lossy().into_owned(),
+                name: name.map(|part| part.to_string_lossy()).join(", "),
                 device: profile
                     .create_device(&instance.handle, physical, queue_family)
                     .context("cannot open the Vulkan device")?,
