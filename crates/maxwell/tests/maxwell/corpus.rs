@@ -8,8 +8,9 @@ use serde_json::Value as Json;
 use shaderd_guest::{
     Answer, Fact, Guest, GuestState, Host, Question, Refusal, Setting, Shader, Stage,
 };
+use shaderd_ir::Module;
 
-use crate::harness::{self, Machine};
+use crate::harness::{self, Machine, uses_arena};
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/corpus")
@@ -88,8 +89,8 @@ impl Case {
         Some(Answer::Words(words(&self.state()[key])))
     }
 
-    /// The shader, with every fact that it asks for. `None` if it asks about images.
-    pub fn shader(&self, host: &Host) -> Result<Option<Shader>, String> {
+    /// The shader's IR, once every question is answered. `None` if it asks about images.
+    fn lower(&self, host: &Host) -> Result<Option<Module>, String> {
         let code = fs::read(root().join(format!("guests/{}/compute.bin", self.name))).unwrap();
         let mut shader = Shader::new(Guest::Maxwell, Stage::Compute, code);
         let machine = self.machine();
@@ -101,7 +102,7 @@ impl Case {
                 shader.facts.push(Fact::new(question, answer));
             }
             questions = match harness::lower(&shader, host) {
-                Ok(_) => return Ok(Some(shader)),
+                Ok(ir) => return Ok(Some(ir)),
                 Err(Refusal::Needs(questions)) => questions,
                 Err(failure) => return Err(failure.to_string()),
             };
@@ -110,8 +111,10 @@ impl Case {
 
     /// Runs it on subgroups of the given size, and compares. Returns whether it could be run.
     pub fn check(&self, host: &Host, subgroup_size: usize) -> Result<bool, String> {
-        let Some(shader) = self.shader(host)? else { return Ok(false) };
-        let ir = harness::lower(&shader, host).map_err(|refusal| refusal.to_string())?;
+        let Some(ir) = self.lower(host)? else { return Ok(false) };
+        if uses_arena(&ir) {
+            return Err("a pointer was not traced".into());
+        }
         let mut machine = self.machine();
         machine.dispatch(&ir, subgroup_size, words(&self.program["groups"]).try_into().unwrap());
 
@@ -135,7 +138,7 @@ impl Case {
     }
 }
 
-fn check_toolchain(toolchain: &str) {
+fn check_toolchain(toolchain: &str, without_images: usize) {
     let filter = std::env::var("CASES").unwrap_or_default();
     let folders = fs::read_dir(root().join("guests").join(toolchain)).unwrap();
     let mut names: Vec<String> = folders
@@ -143,27 +146,26 @@ fn check_toolchain(toolchain: &str) {
         .filter(|folder| folder.join("compute.bin").exists())
         .map(|folder| format!("{toolchain}/{}", folder.file_name().unwrap().display()))
         .collect();
-    assert!(!names.is_empty());
-    names.retain(|name| !name.contains("image") && !name.contains("texture"));
     names.retain(|name| filter.split(',').any(|word| name.contains(word)));
     names.sort();
-    let failures: Vec<String> = names
-        .iter()
-        .filter_map(|name| match Case::load(name).check(&Host::default(), 32) {
-            Ok(true) => None,
-            Ok(false) => Some(format!("{name}: it asks about images")),
-            Err(reason) => Some(format!("{name}: {reason}")),
-        })
-        .collect();
+    let (mut passed, mut failures) = (0, Vec::new());
+    for name in names {
+        match Case::load(&name).check(&Host::default(), 32) {
+            Ok(has_run) => passed += usize::from(has_run),
+            Err(reason) => failures.push(format!("{name}: {reason}")),
+        }
+    }
+    let ran = passed + failures.len();
+    assert!(ran == without_images || !filter.is_empty(), "{ran} cases ran");
     assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
 }
 
 #[test]
 fn uam_cases_give_their_expected_results() {
-    check_toolchain("uam");
+    check_toolchain("uam", 65);
 }
 
 #[test]
 fn nvrtc_cases_give_their_expected_results() {
-    check_toolchain("nvrtc");
+    check_toolchain("nvrtc", 104);
 }

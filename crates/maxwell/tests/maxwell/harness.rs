@@ -8,8 +8,8 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use shaderd_guest::{
-    Answer, Class, Fact, Guest, GuestState, Host, Question, Recorder, Refusal, Request, Setting,
-    Shader, Source, Stage,
+    Answer, Class, Descriptor, Fact, Guest, GuestState, Host, Question, Recorder, Refusal, Request,
+    Setting, Shader, Source, Stage,
 };
 use shaderd_ir::interpreter::Interpreter;
 use shaderd_ir::{Module, Resource, passes, structure, waves};
@@ -72,6 +72,16 @@ pub fn validate(spirv: &[u8]) {
     child.stdin.take().unwrap().write_all(spirv).unwrap();
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// Whether some pointer could not be traced to a descriptor.
+pub fn uses_arena(ir: &Module) -> bool {
+    ir.resources.iter().any(|resource| {
+        matches!(
+            resource,
+            Resource::Bound { source: Source::Slot(_), descriptor: Descriptor::StorageBuffer, .. }
+        )
+    })
 }
 
 /// The guest's constant buffers and memory.

@@ -12,6 +12,8 @@ use crate::lift::{Lifted, Lifter};
 
 const SIGN: u32 = 1 << 31;
 const EXPONENT: u32 = 0xff << 23;
+const HALF_SIGN: u32 = 1 << 15;
+const HALF_EXPONENT: u32 = 0x1f << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Number {
@@ -30,6 +32,8 @@ pub(super) enum Update {
     /// Counts down to 0, and then starts again from the operand.
     Decrement,
     AddFloat,
+    /// A sum, minimum or maximum of each half of the word.
+    Halves(Op),
     /// On 64 bits, a word at a time. The sum of all is exact, but there is no old value to give.
     Long(Atomic),
 }
@@ -132,7 +136,7 @@ impl Update {
             (U32 | S32, 8, _) => Self::Native(Atomic::Exchange),
             (S32, 3 | 4, _) => return Err(Failure::unsupported("a signed .INC or .DEC")),
             (F32, 0, _) => Self::AddFloat,
-            (Halves, 0..=2, _) => return Err(Failure::unsupported("an atomic on halves")),
+            (Halves, 0..=2, _) => Self::Halves([Op::FAdd, Op::FMin, Op::FMax][operation as usize]),
             (Long, _, Some(atomic)) if !is_read => Self::Long(atomic),
             (Long, 0..=2 | 5..=8, _) => {
                 return Err(Failure::unsupported(
@@ -167,9 +171,18 @@ impl Update {
                 b.op(Op::UMin, &[next, operand])
             }),
             Self::AddFloat => swap_until_stored(b, place, |b, old| {
-                let terms = [old, operand].map(|term| flush(b, term));
+                let terms = [old, operand].map(|term| flush(b, term, EXPONENT, SIGN));
                 let sum = b.inst(Op::FAdd, Type::B32, 1, &terms);
-                flush(b, sum)
+                flush(b, sum, EXPONENT, SIGN)
+            }),
+            Self::Halves(op) => swap_until_stored(b, place, |b, old| {
+                let [low, high] = [0, 16].map(|shift| {
+                    let pair = [old, operand].map(|word| widen_half(b, word, shift));
+                    let single = b.op(op, &pair);
+                    let half = narrow_to_half(b, single);
+                    b.op_word(Op::Shl, half, shift)
+                });
+                b.op(Op::Or, &[low, high])
             }),
             Self::Long(atomic) => {
                 let old = native(b, atomic, place, 0, operand);
@@ -187,11 +200,37 @@ impl Update {
     }
 }
 
-fn flush(b: &mut Builder, float: Value) -> Value {
-    let exponent = b.op_word(Op::And, float, EXPONENT);
+/// Makes a denormal zero, given the masks of its format.
+fn flush(b: &mut Builder, float: Value, exponent: u32, sign: u32) -> Value {
+    let exponent = b.op_word(Op::And, float, exponent);
     let is_tiny = b.op_word(Op::IEq, exponent, 0);
-    let zero = b.op_word(Op::And, float, SIGN);
+    let zero = b.op_word(Op::And, float, sign);
     b.select(is_tiny, zero, float)
+}
+
+fn widen_half(b: &mut Builder, word: Value, shift: u32) -> Value {
+    let half = b.op_word(Op::UShr, word, shift);
+    let flushed = flush(b, half, HALF_EXPONENT, HALF_SIGN);
+    b.op(Op::HalfToF, &[flushed])
+}
+
+/// Rounds to nearest, and flushes.
+fn narrow_to_half(b: &mut Builder, single: Value) -> Value {
+    /// The difference between the biases, in the place of a half's exponent.
+    const REBIAS: u32 = (127 - 15) << 10;
+    let size = b.op_word(Op::And, single, !SIGN);
+    let kept = b.op_word(Op::UShr, size, 13);
+    let parts = [b.op_word(Op::IAdd, size, 0xfff), b.op_word(Op::And, kept, 1)];
+    let nudged = b.op(Op::IAdd, &parts);
+    let rounded = b.op_word(Op::UShr, nudged, 13);
+    let rounded = b.op_word(Op::UMax, rounded, REBIAS);
+    let size = b.op_word(Op::ISub, rounded, REBIAS);
+    let top = b.op_word(Op::UShr, single, 16);
+    let parts = [b.op_word(Op::UMin, size, HALF_EXPONENT), b.op_word(Op::And, top, HALF_SIGN)];
+    let half = b.op(Op::Or, &parts);
+    let (number, nan) = (flush(b, half, HALF_EXPONENT, HALF_SIGN), b.word(HALF_SIGN - 1));
+    let is_nan = b.op(Op::IsNan, &[single]);
+    b.select(is_nan, nan, number)
 }
 
 fn native(b: &mut Builder, atomic: Atomic, place: Place, step: usize, operand: Value) -> Value {

@@ -34,7 +34,10 @@ pub(super) struct Use {
 
 /// A condition, and which way it is known to be. It tells a guarded write from the stale value
 /// that the register otherwise keeps.
-type Known = Option<(Value, bool)>;
+type Known = Option<(Condition, bool)>;
+
+/// The same for a value and for its negation, which folding may have made another comparison.
+type Condition = (Op, [Value; 2]);
 
 #[derive(Default)]
 struct Node {
@@ -72,10 +75,19 @@ pub(super) fn origins(l: &Lifter, uses: impl Iterator<Item = Use>) -> Vec<Origin
     roots.into_iter().map(|(low, high)| graph.origins(low, high)).collect()
 }
 
-fn assume(function: &Function, condition: Value, holds: bool) -> (Value, bool) {
-    match function[condition].op {
+fn assume(function: &Function, condition: Value, holds: bool) -> (Condition, bool) {
+    let (value, holds) = match function[condition].op {
         Op::BoolNot => (function.operands(condition)[0], !holds),
         _ => (condition, holds),
+    };
+    match (function[value].op, function.operands(value)) {
+        (op @ (Op::IEq | Op::FEq), &[x, y]) => ((op, [x.min(y), x.max(y)]), holds),
+        (op @ (Op::ULt | Op::SLt), &[x, y]) => ((op, [x, y]), holds),
+        (Op::INe, &[x, y]) => ((Op::IEq, [x.min(y), x.max(y)]), !holds),
+        (Op::FNe, &[x, y]) => ((Op::FEq, [x.min(y), x.max(y)]), !holds),
+        (Op::ULe, &[x, y]) => ((Op::ULt, [y, x]), !holds),
+        (Op::SLe, &[x, y]) => ((Op::SLt, [y, x]), !holds),
+        _ => ((Op::Absent, [value; 2]), holds),
     }
 }
 
