@@ -196,5 +196,5 @@ fn sum_by_lane(b: &mut Builder, sums: [Sum; 4], [left, right]: [Value; 2]) -> Va
     });
     let zero = b.float(0.0);
     let left = b.select(drops_left, zero, left);
-    b.op(Op::FAdd, &[left, right])
+    b.inst(Op::FAdd, Type::B32, true.into(), &[left, right])
 }
