@@ -8,6 +8,7 @@ use shaderd_guest::{
 use shaderd_ir::{Op, Resource, ResourceId, Type, Value};
 
 use super::access::{Target, Values, axes};
+use super::scale::Scale;
 use crate::lift::{Lifted, Lifter};
 
 /// The slots below it are for global memory.
@@ -20,6 +21,7 @@ pub(in crate::lift) struct State {
     counts: HashMap<Class, u32>,
     /// The bound handles that surface instructions name.
     pub(super) surfaces: HashSet<u32>,
+    pub(super) scales: Option<ResourceId>,
 }
 
 /// One view of a guest's image.
@@ -47,6 +49,25 @@ impl Image {
         let level = if self.is_filterable { level } else { Value::ABSENT };
         let size = l.b.inst(Op::Size, Type::of_words(count), 0, &[self.handle, level]);
         (0..count).map(|axis| l.b.extract(size, axis)).collect()
+    }
+
+    /// Like [`Self::size`], in the guest's texels.
+    pub fn guest_size(self, l: &mut Lifter, level: Value) -> Values {
+        let mut size = self.size(l, level);
+        if let Some(scale) = self.scale(l) {
+            size[..2].iter_mut().for_each(|extent| *extent = scale.guest_extent(l, *extent));
+        }
+        size
+    }
+
+    /// Only a 2D texture can have one.
+    pub fn scale(self, l: &mut Lifter) -> Option<Scale> {
+        let Resource::Bound { slot, .. } = l.module.resources[l.b.function.resource(self.handle)]
+        else {
+            return None;
+        };
+        let can_scale = slot.class == Class::ReadOnly && self.shape.dimension == Dimension::D2;
+        can_scale.then(|| Scale::of_slot(l, slot.index))
     }
 
     pub fn levels(self, l: &mut Lifter) -> Value {

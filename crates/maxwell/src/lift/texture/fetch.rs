@@ -13,6 +13,11 @@ pub(super) fn fetch(l: &mut Lifter, image: Image, operands: &Operands, clamps: b
     for (axis, &offset) in address.iter_mut().zip(&operands.offsets).take(image.axes()) {
         *axis = l.b.op(Op::IAdd, &[*axis, offset]);
     }
+    if let Some(scale) = image.scale(l) {
+        for axis in 0..2 {
+            address[axis] = scale.host_coordinate(l, address[axis], axis);
+        }
+    }
     let mut level = operands.level.unwrap_or(zero);
     if clamps {
         level = image.existing_level(l, level);

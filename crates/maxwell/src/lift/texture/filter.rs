@@ -218,9 +218,9 @@ impl Sampling {
         self.extents(l, base)
     }
 
-    /// As floats.
+    /// In the guest's texels, as floats.
     fn extents(&self, l: &mut Lifter, level: Value) -> Values {
-        let size = self.image.size(l, level);
+        let size = self.image.guest_size(l, level);
         size[..self.image.extents()].iter().map(|&extent| l.b.op(Op::UToF, &[extent])).collect()
     }
 }

@@ -11,6 +11,7 @@ mod filter;
 mod forms;
 mod queries;
 mod results;
+mod scale;
 mod surfaces;
 mod terms;
 mod trace;

@@ -50,7 +50,7 @@ fn size(l: &mut Lifter, i: Instruction, source: &Source, operands: &Operands) ->
         false => bindings::texture(l, source, shape)?,
     };
     let level = image.existing_level(l, level);
-    let (size, one) = (image.size(l, level), l.b.word(1));
+    let (size, one) = (image.guest_size(l, level), l.b.word(1));
     let [x, y, z] = [0, 1, 2].map(|axis| size.get(axis).copied().unwrap_or(one));
     Ok([x, y, z, image.levels(l)])
 }

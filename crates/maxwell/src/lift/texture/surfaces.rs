@@ -2,7 +2,7 @@
 //!
 //! Bytes are reached through a view of unsigned integers with the image's size of texel.
 
-use shaderd_guest::{Dimension, Failure, Scalar, Source, TexelFormat};
+use shaderd_guest::{Dimension, Failure, Feature, Scalar, Source, TexelFormat};
 use shaderd_ir::{Op, Type, Value};
 
 use super::access::{self, Operands, Run, Target, Texel, Values, bound_index, components, fit};
@@ -68,8 +68,18 @@ impl Surface {
         Ok((Self { target, clamps, is_coherent: false }, operands))
     }
 
-    fn formatted(self, l: &mut Lifter, source: &Source, operands: &Operands) -> Lifted<[Value; 2]> {
+    fn formatted(
+        self,
+        l: &mut Lifter,
+        source: &Source,
+        operands: &Operands,
+        without_format: Feature,
+    ) -> Lifted<[Value; 2]> {
         let shape = bindings::shape(l, source, self.target)?;
+        // A later pass wants the answer, and to ask only then would cost another reply.
+        if !l.recorder.has(without_format) {
+            bindings::format(l, source);
+        }
         let image = bindings::surface(l, source, shape, None, self.is_coherent)?;
         let address = fetch::address(l, image, operands);
         Ok([image.handle, self.place(l, image, address)])
@@ -150,7 +160,7 @@ pub(super) fn load(l: &mut Lifter, i: Instruction) -> Lifted {
                 load_raw(l, surface, &bytes, raw)
             }
             None => {
-                let place = surface.formatted(l, source, operands)?;
+                let place = surface.formatted(l, source, operands, Feature::ReadWithoutFormat)?;
                 load_texel(l, place)
             }
         };
@@ -209,7 +219,7 @@ pub(super) fn store(l: &mut Lifter, i: Instruction) -> Lifted {
                 store_raw(l, surface, &bytes, raw, &operands.data)?;
             }
             None => {
-                let place = surface.formatted(l, source, operands)?;
+                let place = surface.formatted(l, source, operands, Feature::WriteWithoutFormat)?;
                 store_texel(l, place, &operands.data);
             }
         }

@@ -1,0 +1,67 @@
+//! Textures that an upscaling client keeps at another size than the guest's.
+//!
+//! Constant buffer 18, which no guest has, holds a float for each `ReadOnly` slot: the client's
+//! texels for each of the guest's along an axis, or zero for a texture that is not scaled.
+
+use shaderd_guest::{Class, Descriptor, RuntimeValue, Slot, Stage};
+use shaderd_ir::{BuiltIn, Op, Resource, Type, Value};
+
+use crate::lift::Lifter;
+
+const SCALES: Slot = Slot::new(Class::ConstantBuffer, 18);
+
+#[derive(Clone, Copy)]
+pub(super) struct Scale {
+    factor: Value,
+    applies: Value,
+}
+
+impl Scale {
+    pub fn of_slot(l: &mut Lifter, slot: u32) -> Self {
+        let empty = Resource::at_slot(SCALES, Descriptor::UniformBuffer { size: 16 });
+        let id = *l.textures.scales.get_or_insert_with(|| l.module.resources.push(empty));
+        if let Resource::Bound { descriptor: Descriptor::UniformBuffer { size }, .. } =
+            &mut l.module.resources[id]
+        {
+            *size = (4 * slot + 4).next_multiple_of(16).max(*size);
+        }
+        let b = &mut l.b;
+        let operands = [b.handle(id), b.word(slot / 4), Value::ABSENT, Value::ABSENT];
+        let four = b.inst(Op::Fetch, Type::Vec4, 0, &operands);
+        let (factor, zero) = (b.extract(four, slot as usize % 4), b.float(0.0));
+        Self { factor, applies: b.op(Op::FLt, &[zero, factor]) }
+    }
+
+    pub fn guest_extent(self, l: &mut Lifter, extent: Value) -> Value {
+        let b = &mut l.b;
+        let texels = b.op(Op::UToF, &[extent]);
+        let shrunk = b.op(Op::FDiv, &[texels, self.factor]);
+        let whole = b.op(Op::RoundEven, &[shrunk]);
+        let count = b.op(Op::FToU, &[whole]);
+        let count = b.op_word(Op::UMax, count, 1);
+        b.select(self.applies, count, extent)
+    }
+
+    pub fn host_coordinate(self, l: &mut Lifter, coordinate: Value, axis: usize) -> Value {
+        let (within, b) = (place_in_texel(l, axis), &mut l.b);
+        let corner = b.op(Op::SToF, &[coordinate]);
+        let point = b.op(Op::FAdd, &[corner, within]);
+        let grown = b.op(Op::FMul, &[point, self.factor]);
+        let whole = b.op(Op::Floor, &[grown]);
+        let texel = b.op(Op::FToS, &[whole]);
+        b.select(self.applies, texel, coordinate)
+    }
+}
+
+/// A fragment reads as far into a guest's texel as it lies in the guest's pixel, so that a copy
+/// from one scaled image to another keeps its detail.
+fn place_in_texel(l: &mut Lifter, axis: usize) -> Value {
+    if l.module.stage != Stage::Fragment {
+        return l.b.float(0.5);
+    }
+    let (position, b) = (l.built_in(BuiltIn::FragCoord), &mut l.b);
+    let target_scale = b.inst(Op::Runtime, Type::B32, RuntimeValue::RenderScale as u64, &[]);
+    let pixels = b.extract(position, axis);
+    let guest_pixels = b.op(Op::FDiv, &[pixels, target_scale]);
+    b.op(Op::Fract, &[guest_pixels])
+}
