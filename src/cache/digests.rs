@@ -7,6 +7,8 @@ use quick_cache::sync::Cache;
 use shaderd_guest::{Digest, Guest, Refusal, Shader, Stage};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::key::ShaderKey;
+
 const HOT_CODE_BYTES: u64 = 16 << 20;
 
 /// The hash only finds a candidate: the bytes decide.
@@ -18,6 +20,29 @@ struct ByBytes;
 impl Weighter<Key, (Bytes, Digest)> for ByBytes {
     fn weight(&self, _: &Key, (code, _): &(Bytes, Digest)) -> u64 {
         128 + code.len() as u64
+    }
+}
+
+impl Weighter<ShaderKey, Bytes> for ByBytes {
+    fn weight(&self, _: &ShaderKey, code: &Bytes) -> u64 {
+        128 + code.len() as u64
+    }
+}
+
+/// The other way round: the code behind the digests that were sent lately in its place.
+pub struct Codes(Cache<ShaderKey, Bytes, ByBytes>);
+
+impl Codes {
+    pub fn new() -> Self {
+        Self(Cache::with_weighter(8 << 10, HOT_CODE_BYTES, ByBytes))
+    }
+
+    pub fn get_or_load(
+        &self,
+        key: ShaderKey,
+        load: impl FnOnce() -> Option<Bytes>,
+    ) -> Option<Bytes> {
+        self.0.get(&key).or_else(|| load().inspect(|code| self.0.insert(key, code.clone())))
     }
 }
 

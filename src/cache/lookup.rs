@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use bytes::Bytes;
 use futures_util::future::join_all;
 use shaderd_guest::{Failure, Identity, Question, Refusal, Shader};
 use shaderd_proto::{Lookup, StageQuestions, v1};
@@ -11,7 +12,7 @@ use super::key::ShaderKey;
 use super::miss::Miss;
 use super::variants::{Found, Output};
 use super::versions::Version;
-use super::{Cache, contain_panic};
+use super::{Cache, contain_panic, sources};
 
 /// Where one stage of a lookup stands.
 pub(super) enum State {
@@ -41,10 +42,26 @@ pub struct Unfinished {
 
 impl Cache {
     /// Does all that can be done without translating. The request must be valid.
-    pub fn lookup(self: &Arc<Self>, lookup: Lookup) -> Progress {
+    pub fn lookup(self: &Arc<Self>, mut lookup: Lookup) -> Progress {
+        let version = self.versions.pin(lookup.request.shaders[0].guest);
+        let keys: Vec<_> =
+            (0..lookup.request.shaders.len()).map(|index| self.key(&mut lookup, index)).collect();
         let shaders = &lookup.request.shaders;
-        let version = self.versions.pin(shaders[0].guest);
-        let states: Vec<_> = shaders.iter().map(|it| self.look_up(&version, &lookup, it)).collect();
+        let unknown = shaders.iter().zip(&keys).filter(|(_, key)| key.is_err());
+        let first_unknown = unknown
+            .filter(|(it, _)| it.is_read_by_neighbour(shaders))
+            .map(|(it, _)| it.stage)
+            .min();
+        let state = |(shader, key): (&Shader, _)| match key {
+            Err(Refusal::Needs(questions)) => State::Needs(None, questions),
+            Err(Refusal::Failed(failure)) => State::Unidentified(failure),
+            // It waits for code that it may read.
+            Ok(_) if first_unknown.is_some_and(|stage| stage < shader.stage) => {
+                State::Needs(None, Vec::new())
+            }
+            Ok(key) => self.look_up(&version, &lookup, shader, key),
+        };
+        let states: Vec<_> = shaders.iter().zip(keys).map(state).collect();
         if lookup.cache_only || !states.iter().any(|state| matches!(state, State::Missing(_))) {
             return Progress::Answered(self.reply(&lookup, states));
         }
@@ -52,7 +69,9 @@ impl Cache {
         Progress::Unfinished(Unfinished { cache: self.clone(), version, lookup, states })
     }
 
-    fn look_up(&self, version: &Version, lookup: &Lookup, shader: &Shader) -> State {
+    /// A stage that came as a digest gets its code back, if a neighbour may read that.
+    fn key(&self, lookup: &mut Lookup, index: usize) -> Result<ShaderKey, Refusal> {
+        let shader = &lookup.request.shaders[index];
         let identify = || contain_panic(|| self.translator.identify(shader))?.map(|it| it.digest);
         // Pre-warming must not push out what a game is using.
         let keep_hot = !lookup.omit_output;
@@ -61,14 +80,37 @@ impl Cache {
             None if keep_hot => self.digests.get_or_identify(shader, identify),
             None => identify(),
         };
-        let digest = match digest {
-            Ok(digest) => digest,
-            Err(Refusal::Needs(questions)) => return State::Needs(None, questions),
-            Err(Refusal::Failed(failure)) => return State::Unidentified(failure),
-        };
-        let key = ShaderKey { guest: shader.guest, stage: shader.stage, digest };
+        let key = ShaderKey { guest: shader.guest, stage: shader.stage, digest: digest? };
+        if lookup.digest(key.stage).is_some()
+            && shader.is_read_by_neighbour(&lookup.request.shaders)
+        {
+            let code = self.codes.get_or_load(key, || self.stored_code(key));
+            lookup.request.shaders[index].code =
+                code.ok_or_else(|| Refusal::Needs(vec![Question::Code { length: 0 }]))?;
+        }
+        Ok(key)
+    }
+
+    /// Just the bytes that the digest covers: what followed them need not be this client's.
+    pub(super) fn stored_code(&self, key: ShaderKey) -> Option<Bytes> {
+        let window = sources::code(self.store.as_ref()?.sources(), key)?;
+        let shader = Shader::new(key.guest, key.stage, window);
+        let identity = contain_panic(|| self.translator.identify(&shader)).ok()?.ok()?;
+        // Code that another build stored may have another extent, and so another digest, in this.
+        let code =
+            shader.code.get(..identity.extent as usize).filter(|_| identity.digest == key.digest);
+        code.map(Bytes::copy_from_slice)
+    }
+
+    fn look_up(
+        &self,
+        version: &Version,
+        lookup: &Lookup,
+        shader: &Shader,
+        key: ShaderKey,
+    ) -> State {
         let context = lookup.request.context(shader);
-        match self.variants.find(version, key, context, keep_hot) {
+        match self.variants.find(version, key, context, !lookup.omit_output) {
             Found::Hit(output) => {
                 self.counters.hits.fetch_add(1, Relaxed);
                 State::Output { key, output, hit: true }
@@ -102,6 +144,7 @@ impl Cache {
                     done.push(output);
                 }
                 State::Unidentified(failure) => return v1::Reply::failed(stage, &failure),
+                State::Needs(_, questions) if questions.is_empty() => {}
                 State::Needs(_, questions) => needs.push(StageQuestions { stage, questions }),
                 State::Missing(_) => missing.push(stage),
             }

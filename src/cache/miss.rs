@@ -102,10 +102,7 @@ impl Miss {
         let shader = &request.shaders[self.index];
         let identity =
             contain_panic(|| cache.translator.identify(shader)).ok().and_then(Result::ok);
-        // Code that another build stored may have another extent, and so another digest, in this.
-        let Some(identity) = identity.filter(|identity| identity.digest == key.digest) else {
-            return ask_for_code();
-        };
+        let Some(identity) = identity else { return ask_for_code() };
         cache.write(|store| sources::keep_translated_code(store.sources(), *key, &shader.code));
 
         cache.counters.translations.fetch_add(1, Relaxed);
@@ -132,7 +129,7 @@ impl Miss {
     fn request_with_code(&self) -> Option<Cow<'_, Request>> {
         let mut request = Cow::Borrowed(&self.lookup.request);
         if self.lookup.digest(self.key.stage).is_some() {
-            let code = sources::code(self.cache.store.as_ref()?.sources(), self.key)?;
+            let code = self.cache.stored_code(self.key)?;
             request.to_mut().shaders[self.index].code = code;
         }
         Some(request)

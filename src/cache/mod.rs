@@ -19,7 +19,7 @@ use shaderd_proto::v1;
 use strum::VariantArray;
 use tracing::{info, warn};
 
-use self::digests::Digests;
+use self::digests::{Codes, Digests};
 use self::flight::Flights;
 use self::key::ShaderKey;
 pub use self::lookup::{Progress, Unfinished};
@@ -39,6 +39,7 @@ pub struct Cache {
     store: Option<Store>,
     versions: Versions,
     digests: Digests,
+    codes: Codes,
     variants: Variants,
     sources: Sources,
     /// By shader and epoch.
@@ -63,6 +64,7 @@ impl Cache {
             translator,
             store,
             digests: Digests::new(),
+            codes: Codes::new(),
             variants: Variants::new(),
             sources: Sources::new(),
             flights: Flights::new(pool),

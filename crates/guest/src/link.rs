@@ -81,7 +81,10 @@ impl<'a> Context<'a> {
         };
         let header = previous.code.first_chunk()?;
         let written = Attributes::written_by(previous.stage, header);
-        if is_passthrough(previous.stage, header) {
+        if let (Stage::Vertex, Some(first_half)) = (previous.stage, self.vertex_a()) {
+            let header = first_half.code.first_chunk()?;
+            return Some(written.union(Attributes::written_by(Stage::VertexA, header)));
+        } else if is_passthrough(previous.stage, header) {
             return Some(written.union(self.written_before(previous.stage)?));
         }
         Some(written)

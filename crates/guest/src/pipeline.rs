@@ -1,10 +1,11 @@
 //! Fixed-function state that answers a question. Each enum's numbers are the words of a setting.
 
 use serde::Serialize;
-use strum::FromRepr;
+use strum::{EnumString, FromRepr};
 
 /// The primitives that a geometry stage takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr, EnumString)]
+#[strum(serialize_all = "snake_case")]
 #[repr(u32)]
 pub enum Topology {
     Points,
@@ -26,7 +27,8 @@ impl Topology {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr, EnumString)]
+#[strum(serialize_all = "snake_case")]
 #[repr(u32)]
 pub enum TessDomain {
     Isolines,
@@ -34,7 +36,8 @@ pub enum TessDomain {
     Quads,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr, EnumString)]
+#[strum(serialize_all = "snake_case")]
 #[repr(u32)]
 pub enum TessSpacing {
     Equal,
@@ -43,7 +46,8 @@ pub enum TessSpacing {
 }
 
 /// A winding has Vulkan's meaning, with an upper-left domain origin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr, EnumString)]
+#[strum(serialize_all = "snake_case")]
 #[repr(u32)]
 pub enum TessOutput {
     Points,
@@ -53,7 +57,8 @@ pub enum TessOutput {
 }
 
 /// Numbered as `VkCompareOp` is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr, EnumString)]
+#[strum(serialize_all = "snake_case")]
 #[repr(u32)]
 pub enum Comparison {
     Never,

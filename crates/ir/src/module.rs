@@ -208,7 +208,7 @@ pub enum PortKind {
         interpolation: Interpolation,
         sampling: Sampling,
     },
-    /// Between the tessellation stages, once for a patch. Its locations are not the varyings'.
+    /// Between the tessellation stages, once for a patch.
     Patch {
         location: u32,
         component: u32,

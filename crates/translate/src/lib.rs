@@ -6,7 +6,7 @@ mod fingerprint;
 pub use shaderd_d3d::stage as d3d_stage;
 use shaderd_guest::{
     Dependency, Digest, Failure, Guest, Identity, Module, Recorder, Refusal, Request, Shader,
-    limits,
+    Stage, limits,
 };
 use shaderd_ir::{passes, structure, waves};
 
@@ -33,6 +33,13 @@ pub fn identify(shader: &Shader) -> Result<Identity, Refusal> {
 
 /// Translates `shader`, which is one of `request`'s. The request must be valid.
 pub fn translate(request: &Request, shader: &Shader) -> Translation {
+    if (shader.guest, shader.stage) == (Guest::Maxwell, Stage::VertexA) {
+        // It becomes part of the vertex stage's module.
+        return Translation {
+            dependencies: Vec::new(),
+            result: identify(shader).map(|_| Vec::new()),
+        };
+    }
     let mut recorder = Recorder::new(request.context(shader));
     let result = lower(shader, &mut recorder)
         .and_then(|ir| Ok(vec![shaderd_spirv::write(&ir, &mut recorder)?]));

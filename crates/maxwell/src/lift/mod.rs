@@ -91,7 +91,10 @@ impl Lifter<'_, '_> {
             _ => self.begin_graphics()?,
         }
         self.graph(graph)?;
-        self.lift_deferred()
+        self.cancel_perspective()?;
+        self.lift_deferred()?;
+        self.finish_graphics();
+        Ok(())
     }
 
     /// Arithmetic is guarded by selecting what it writes, and all else by a branch round it.

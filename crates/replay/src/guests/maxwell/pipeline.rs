@@ -2,7 +2,9 @@
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use shaderd_guest::{Answer, Question};
+use shaderd_guest::{
+    Answer, Comparison, Question, Scalar, Setting, TessDomain, TessOutput, TessSpacing, Topology,
+};
 
 use crate::corpus::Format;
 use crate::guests::Attribute;
@@ -11,6 +13,9 @@ use crate::guests::Attribute;
 pub struct Pipeline {
     vertex_attributes: Vec<VertexAttribute>,
     front_face: String,
+    depth_mode: String,
+    window_origin: String,
+    render_targets: Vec<Format>,
 }
 
 #[derive(Deserialize)]
@@ -22,12 +27,69 @@ struct VertexAttribute {
 
 /// The keys of a stage's `state` that only graphics stages have.
 #[derive(Deserialize)]
-pub struct StageState {}
+pub struct StageState {
+    tessellation: Option<Tessellation>,
+    input_topology: Option<String>,
+    #[serde(default)]
+    early_fragment_tests: bool,
+    #[serde(default)]
+    per_sample_shading: bool,
+}
+
+#[derive(Deserialize)]
+struct Tessellation {
+    domain: String,
+    spacing: String,
+    output: String,
+}
+
+impl Tessellation {
+    fn words(&self) -> Option<Vec<u32>> {
+        Some(vec![
+            self.domain.parse::<TessDomain>().ok()? as u32,
+            self.spacing.parse::<TessSpacing>().ok()? as u32,
+            self.output.parse::<TessOutput>().ok()? as u32,
+        ])
+    }
+}
 
 impl Pipeline {
     /// Gets every question that is not about memory, images or a compute stage.
-    pub fn answer(&self, _stage: &StageState, _question: &Question) -> Option<Answer> {
-        None
+    pub fn answer(&self, stage: &StageState, question: &Question) -> Option<Answer> {
+        let scalar = |format: Option<Format>| {
+            Answer::Scalar(format.map_or(Scalar::Float, |format| format.texel.scalar()))
+        };
+        Some(match *question {
+            Question::AttributeType(location) => {
+                scalar(self.attribute(location).ok().map(|it| it.format))
+            }
+            Question::TargetType(location) => {
+                scalar(self.render_targets.get(location as usize).copied())
+            }
+            Question::Captures => Answer::Captures(Vec::new()),
+            Question::Setting(Setting::Tessellation) => {
+                Answer::Words(stage.tessellation.as_ref()?.words()?)
+            }
+            Question::Setting(setting) => Answer::Words(vec![self.setting(stage, setting)?]),
+            _ => return None,
+        })
+    }
+
+    /// What a case does not describe is off, but for the clip distances that its code writes.
+    fn setting(&self, stage: &StageState, setting: Setting) -> Option<u32> {
+        Some(match setting {
+            Setting::InputTopology => {
+                stage.input_topology.as_ref()?.parse::<Topology>().ok()? as u32
+            }
+            Setting::AlphaTest => Comparison::Always as u32,
+            Setting::ClipDistances => 0xff,
+            Setting::DepthMinusOneToOne => (self.depth_mode != "zero_to_one").into(),
+            Setting::LowerLeftOrigin => (self.window_origin != "upper_left").into(),
+            Setting::EarlyFragmentTests => stage.early_fragment_tests.into(),
+            Setting::PerSampleShading => stage.per_sample_shading.into(),
+            Setting::FixedPointSize | Setting::DualSourceBlend => 0,
+            _ => return None,
+        })
     }
 
     pub fn attribute(&self, location: u32) -> Result<Attribute> {
