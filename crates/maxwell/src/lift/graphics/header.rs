@@ -11,6 +11,7 @@ use crate::decode::Code;
 const INPUT_MAP: u32 = 160;
 const FRAGMENT_GENERICS: u32 = 192;
 const FRAGMENT_COLORS: u32 = 448;
+const FRAGMENT_FOG: u32 = 474;
 const FRAGMENT_TEXTURE_COORDINATES: u32 = 480;
 const TARGETS: u32 = 576;
 /// How many attributes a map has a bit for.
@@ -81,7 +82,8 @@ impl Header {
         ];
         let Some((range, map)) = maps.into_iter().find(|(range, _)| range.contains(&attribute))
         else {
-            return (attribute == FOG).then_some(Interpolation::Perspective);
+            let is_fog = attribute == FOG && self.bits(FRAGMENT_FOG, 1) != 0;
+            return is_fog.then_some(Interpolation::Perspective);
         };
         match self.bits(map + 2 * (attribute - range.start), 2) {
             1 => Some(Interpolation::Flat),
