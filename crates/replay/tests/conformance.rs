@@ -4,8 +4,9 @@ mod rig;
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::{Path, PathBuf};
 
-use rig::{Rig, case, cases, report_skipped, spirv_tool};
+use rig::{Rig, Run, case, cases, report_skipped, spirv_tool};
 use shaderd_guest::Stage;
 use shaderd_replay::corpus::Case;
 
@@ -37,12 +38,8 @@ fn load(name: &str) -> Case {
 
 #[test]
 fn direct3d_cases_give_their_expected_results() {
-    let (rig, names) = (Rig::new(), fxc5(false));
-    assert_eq!(names.len(), 152);
-    let run = rig.replay(&names, &[]);
-    run.assert_no_failure();
-    report_skipped(&run.skipped);
-    run.assert_valid("vulkan1.3");
+    let names = fxc5(false);
+    let run = check_results(&names, 152);
 
     // With one sample in a pixel, a lost centroid does not change the result.
     let centroid = names.iter().filter(|name| load(name).program.tags.contains(&"centroid".into()));
@@ -55,10 +52,40 @@ fn direct3d_cases_give_their_expected_results() {
     }
 }
 
-/// Starts from Vulkan 1.1 with no feature, and gives back only those that cases are skipped for.
 #[test]
 fn direct3d_cases_give_the_same_results_through_the_fallbacks() {
-    let (rig, mut names) = (Rig::new(), fxc5(false));
+    check_fallbacks(fxc5(false));
+}
+
+#[test]
+fn uam_cases_give_their_expected_results() {
+    check_results(&cases("uam"), 138);
+}
+
+#[test]
+fn nvrtc_cases_give_their_expected_results() {
+    check_results(&cases("nvrtc"), 123);
+}
+
+#[test]
+fn maxwell_cases_give_the_same_results_through_the_fallbacks() {
+    let mut names = [cases("uam"), cases("nvrtc")].concat();
+    names.retain(|name| !name.contains("/random_"));
+    check_fallbacks(names);
+}
+
+fn check_results(names: &[String], count: usize) -> Run {
+    assert_eq!(names.len(), count);
+    let run = Rig::new().replay(names, &[]);
+    run.assert_no_failure();
+    report_skipped(&run.skipped);
+    run.assert_valid("vulkan1.3");
+    run
+}
+
+/// Starts from Vulkan 1.1 with no feature, and gives back only those that cases are skipped for.
+fn check_fallbacks(mut names: Vec<String>) {
+    let rig = Rig::new();
     let mut shown = BTreeSet::new();
     while !names.is_empty() {
         let hidden = shaderd_guest::Features::all().iter().map(|feature| feature.to_string());
@@ -104,17 +131,56 @@ fn stages_prewarmed_apart_are_hits_as_one_program() {
     assert_eq!((&stats["hits"], &stats["translations"]), (&2.into(), &2.into()));
 }
 
+/// Copies a folder of the corpus, named from its guests, to `to` under `root`.
+fn copy(root: &Path, from: &str, to: &str) -> PathBuf {
+    let to = root.join(to);
+    fs::create_dir_all(&to).unwrap();
+    for file in fs::read_dir(case(from)).unwrap().map(Result::unwrap) {
+        fs::write(to.join(file.file_name()), fs::read(file.path()).unwrap()).unwrap();
+    }
+    to
+}
+
+#[test]
+fn two_jump_tables_give_two_correct_variants_and_an_unread_constant_none() {
+    const ORIGINAL: &str = "nvrtc/cuda_switch_table";
+    let (rig, root) = (Rig::new(), tempfile::tempdir().unwrap());
+    let root = root.path();
+    let inputs = copy(root, "../inputs", "inputs");
+    copy(root, "../programs/cuda_switch_table", "programs/cuda_switch_table");
+    let variant = |name: &str, program: &str, change: fn(&mut Vec<serde_json::Value>)| {
+        let folder = copy(root, ORIGINAL, &format!("guests/changed/{name}"));
+        let text = fs::read(folder.join("case.json")).unwrap();
+        let mut json: serde_json::Value = serde_json::from_slice(&text).unwrap();
+        json["program"] = program.into();
+        let table = json.pointer_mut("/stages/0/state/constant_buffers/1/contents/0/words");
+        change(table.unwrap().as_array_mut().unwrap());
+        fs::write(folder.join("case.json"), json.to_string()).unwrap();
+        folder.display().to_string()
+    };
+    let longer = variant("longer", "cuda_switch_table", |table| table.push(12345.into()));
+    let turned = variant("turned", "turned", |table| table[0] = table[10].clone());
+
+    // Threads 22 and 49 take entry 0, which now leads to `dst[i] = ~src[256 + i]`.
+    let expected =
+        copy(root, "../programs/cuda_switch_table", "programs/turned").join("expected.bin");
+    let [mut dst, src] = [&expected, &inputs.join("src.bin")].map(|path| fs::read(path).unwrap());
+    for byte in [22, 49].into_iter().flat_map(|thread| 4 * thread..4 * thread + 4) {
+        dst[byte] = !src[1024 + byte];
+    }
+    fs::write(expected, dst).unwrap();
+
+    for (name, entries) in [(ORIGINAL, 1), (&longer, 1), (&turned, 2), (ORIGINAL, 2)] {
+        assert_eq!(rig.replay(&[name.to_owned()], &[]).passed, [name]);
+        let stats = rig.shaderd(&["stats"]);
+        assert_eq!([&stats["guest_shaders"], &stats["entries"]], [1, entries], "{name}");
+    }
+}
+
 #[test]
 fn a_wrong_result_and_a_broken_case_fail_alone() {
     let (rig, root) = (Rig::new(), tempfile::tempdir().unwrap());
-    let copy = |from: &str, to: &str| {
-        let to = root.path().join(to);
-        fs::create_dir_all(&to).unwrap();
-        for file in fs::read_dir(case(from)).unwrap().map(Result::unwrap) {
-            fs::write(to.join(file.file_name()), fs::read(file.path()).unwrap()).unwrap();
-        }
-        to
-    };
+    let copy = |from, to| copy(root.path(), from, to);
     copy("../inputs", "inputs");
     let expected = copy("../programs/basic_compute", "programs/basic_compute").join("expected.bin");
     let mut words = fs::read(&expected).unwrap();
