@@ -24,6 +24,29 @@ const ESSENTIAL: [&str; 9] = [
     "fragment_stores",
 ];
 
+/// A case whose code does not do what its source does.
+struct Miscompiled {
+    name: &'static str,
+    failure: &'static str,
+    /// The offset and the right word of each wrong instruction.
+    repairs: &'static [(usize, u64)],
+}
+
+const MISCOMPILED: [Miscompiled; 2] = [
+    // It negates once where the source negates twice.
+    Miscompiled {
+        name: "uam/random_011",
+        failure: "word 135: expected 0xbde85965, got 0x6c1baec0",
+        repairs: &[(0x20f0, 0x5c10_0000_00e7_ff0e)],
+    },
+    // It has no `EXIT`: the end of `main`, and the `PRET` of an early return, lead to the start.
+    Miscompiled {
+        name: "uam/random_012",
+        failure: "compute stage: over a limit: calls and branches nest",
+        repairs: &[(0x3ea8, 0xe300_0000_0007_000f), (0x8, 0xe270_0003_e980_0000)],
+    },
+];
+
 /// The `fxc5` cases with or without geometry and tessellation stages.
 fn fxc5(with_extra_stages: bool) -> Vec<String> {
     let is_extra = |stage| !matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute);
@@ -59,7 +82,36 @@ fn direct3d_cases_give_the_same_results_through_the_fallbacks() {
 
 #[test]
 fn uam_cases_give_their_expected_results() {
-    check_results(&cases("uam"), 138);
+    let mut names = cases("uam");
+    names.retain(|name| MISCOMPILED.iter().all(|wrong| name != wrong.name));
+    check_results(&names, 136);
+}
+
+#[test]
+fn miscompiled_cases_fail_until_their_code_is_repaired() {
+    let rig = Rig::new();
+    for Miscompiled { name, failure, repairs } in MISCOMPILED {
+        let failed = rig.replay(&[name.to_owned()], &[]).failed;
+        assert!(matches!(&failed[..], [(_, why)] if why.starts_with(failure)), "{failed:?}");
+        assert_passes_patched(&rig, name, repairs);
+    }
+}
+
+/// Runs a copy of a Maxwell compute case, with other instructions at some offsets.
+fn assert_passes_patched(rig: &Rig, name: &str, patches: &[(usize, u64)]) {
+    let root = tempfile::tempdir().unwrap();
+    let program = format!("programs/{}", name.split_once('/').unwrap().1);
+    for shared in ["inputs", &program] {
+        copy(root.path(), &format!("../{shared}"), shared);
+    }
+    let folder = copy(root.path(), name, &format!("guests/{name}"));
+    let mut code = fs::read(folder.join("compute.bin")).unwrap();
+    for &(offset, word) in patches {
+        code[offset..][..8].copy_from_slice(&word.to_le_bytes());
+    }
+    fs::write(folder.join("compute.bin"), code).unwrap();
+    let names = [folder.display().to_string()];
+    assert_eq!(rig.replay(&names, &[]).passed, names);
 }
 
 #[test]
@@ -175,6 +227,13 @@ fn two_jump_tables_give_two_correct_variants_and_an_unread_constant_none() {
         let stats = rig.shaderd(&["stats"]);
         assert_eq!([&stats["guest_shaders"], &stats["entries"]], [1, entries], "{name}");
     }
+}
+
+#[test]
+fn a_pointer_without_a_descriptor_reaches_memory_through_the_arena() {
+    /// `MOV32I R3, 5`: the high word of the address of `src`, which was read from its descriptor.
+    const LITERAL: u64 = 0x0100_0000_0057_f003;
+    assert_passes_patched(&Rig::new(), "nvrtc/basic_compute", &[(0x50, LITERAL)]);
 }
 
 #[test]

@@ -132,7 +132,9 @@ impl Graph {
                 }
             }
             (Op::Extract | Op::Load | Op::Atomic | Op::Input | Op::WaveShuffle, _)
-            | (Op::Deferred | Op::DeferredEffect, _) => self.nodes[number].is_doubtful = true,
+            | (Op::Deferred | Op::DeferredEffect | Op::Alias, _) => {
+                self.nodes[number].is_doubtful = true
+            }
             _ => {}
         }
     }

@@ -64,3 +64,39 @@ fn assert_unsupported(word: u64, what: &str) {
         other => panic!("{word:#x} gave {:?}", other.map(drop)),
     }
 }
+
+#[test]
+fn any_word_of_the_family_is_translated_or_refused() {
+    // The top 16 bits of each opcode, and those of them that are free.
+    let opcodes: [(u64, u64); 11] = [
+        (0x8000, 0x3fff),
+        (0xebf0, 0xf),
+        (0xec00, 0x1ff),
+        (0xee00, 0x7f),
+        (0xeed0, 0xf),
+        (0xeef0, 0xf),
+        (0xef40, 0x1f),
+        (0xef60, 0x1f),
+        (0xef90, 0x7),
+        (0xef98, 0x7),
+        (0xf0a8, 0x7),
+    ];
+    let mut random = 1_u64;
+    for (prefix, free) in opcodes {
+        let mut translated = 0;
+        for round in 0..48 {
+            random = random.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(0x1405_7b7e_f767_814f);
+            let mut word = prefix << 48 | (random ^ random >> 32) & (free << 48 | !0 >> 16);
+            if round % 2 == 0 {
+                // A pointer that can be traced, and no count of threads.
+                word = word & !(0xfff << 20 | 0xff << 8) | 1 << 44 | 14 << 8;
+            }
+            match with_memory(&[word], &[0; 64]).threads(2).try_lower() {
+                Ok(program) => translated += program.run_threads(|_| vec![!0; 14]).0.len(),
+                Err(Refusal::Failed(failure)) => assert_ne!(failure.kind, FailureKind::Internal),
+                Err(needs) => panic!("{word:#x}: {needs}"),
+            }
+        }
+        assert!(translated > 0, "{prefix:#x}");
+    }
+}
