@@ -35,7 +35,8 @@ pub async fn replay(
 ) -> Result<Verdict> {
     let guest = guests::load(case)?;
 
-    let request = Request { host: gpu.host(), ..Request::new(guest.shaders()?) };
+    let shaders = case.shaders()?.into_iter().map(|whole| guest.first_window(whole));
+    let request = Request { host: gpu.host(), ..Request::new(shaders.collect()) };
     let mut lookup = Lookup::new(request);
     let answer = |stage, question: &_| guest.answer(stage, question);
     let outputs = match client.resolve(&mut lookup, answer).await {

@@ -4,8 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use shaderd_client::Supply;
 use shaderd_guest::{
-    Answer, Binding, Class, Descriptor, Dimension, ImageShape, Question, Shader, Slot, Source,
-    Stage, VertexInput,
+    Answer, Binding, Class, Descriptor, Dimension, ImageShape, Question, Slot, Source, Stage,
+    VertexInput,
 };
 
 use super::{Attribute, Machine, Resource};
@@ -128,10 +128,6 @@ impl<'a> Direct3d<'a> {
 }
 
 impl Machine for Direct3d<'_> {
-    fn shaders(&self) -> Result<Vec<Shader>> {
-        self.case.shaders()
-    }
-
     fn answer(&self, stage: Stage, question: &Question) -> Option<Supply> {
         let bound = |source| self.register(stage, source).ok();
         Some(Supply::Answer(match question {

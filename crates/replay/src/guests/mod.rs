@@ -13,8 +13,10 @@ use crate::corpus::{Case, Format, Sampler};
 
 /// The guest's state at the draw or dispatch.
 pub trait Machine {
-    /// The stages, with as much of their code as the first request carries.
-    fn shaders(&self) -> Result<Vec<Shader>>;
+    /// A shader with as much of its code as the first request carries.
+    fn first_window(&self, whole: Shader) -> Shader {
+        whole
+    }
 
     /// Answers one of the daemon's questions.
     fn answer(&self, stage: Stage, question: &Question) -> Option<Supply>;

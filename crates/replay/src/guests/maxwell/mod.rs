@@ -165,10 +165,8 @@ fn window(shader: &Shader, length: usize) -> Vec<u8> {
 }
 
 impl Machine for Maxwell<'_> {
-    fn shaders(&self) -> Result<Vec<Shader>> {
-        let cut =
-            |whole: &Shader| Shader::new(whole.guest, whole.stage, window(whole, FIRST_WINDOW));
-        Ok(self.shaders.iter().map(cut).collect())
+    fn first_window(&self, whole: Shader) -> Shader {
+        Shader { code: window(&whole, FIRST_WINDOW).into(), ..whole }
     }
 
     fn answer(&self, stage: Stage, question: &Question) -> Option<Supply> {
