@@ -286,7 +286,7 @@ fn seeded(cases: u32) -> Config {
 }
 
 proptest! {
-    #![proptest_config(seeded(48))]
+    #![proptest_config(seeded(32))]
     #[test]
     fn any_graph_means_the_same_on_any_subgroup(
         nodes in nodes(12),

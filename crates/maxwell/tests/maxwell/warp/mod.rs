@@ -1,5 +1,6 @@
 //! A warp has 32 lanes, whatever the host's subgroups have.
 
+mod derivatives;
 mod instructions;
 mod lowering;
 
