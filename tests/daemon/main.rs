@@ -6,6 +6,7 @@ mod sandbox;
 mod commands;
 mod direct3d;
 mod life;
+mod linking;
 mod maxwell;
 
 // Through the server, with a translator that tests can steer.
