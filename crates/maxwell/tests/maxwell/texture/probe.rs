@@ -68,6 +68,7 @@ impl Client {
         translate: impl Fn(&shaderd_guest::Shader) -> Result<T, Refusal>,
     ) -> Result<T, Failure> {
         shader.facts.push(setting(Setting::TextureBufferSlot, &[HANDLES]));
+        shader.facts.push(setting(Setting::PerSampleShading, &[0]));
         let mut result = translate(&shader);
         if let Err(Refusal::Needs(questions)) = &result {
             shader.facts.extend(questions.iter().map(|q| Fact::new(q.clone(), self.answer(q))));
@@ -84,6 +85,7 @@ impl Client {
             Question::Image(_) => Answer::Image(self.shape),
             Question::Format(_) => Answer::Format(self.format),
             Question::Normalized(_) => Answer::Flag(self.is_normalized),
+            Question::Setting(setting) => Answer::Words(vec![0; setting.words()]),
             other => panic!("{other} has nothing to do with images"),
         }
     }

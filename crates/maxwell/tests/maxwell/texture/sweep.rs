@@ -2,12 +2,15 @@
 
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use shaderd_guest::{Dimension, FailureKind, Host, ImageShape, Scalar, TexelFormat};
+use shaderd_guest::link::HEADER_BYTES;
+use shaderd_guest::{
+    Dimension, FailureKind, Guest, Host, ImageShape, Scalar, Shader, Stage, TexelFormat,
+};
 use shaderd_maxwell::decode::Instruction;
 use strum::VariantArray;
 
 use super::probe::*;
-use crate::harness::{self, ALWAYS, Snippet};
+use crate::harness::{self, ALWAYS, EXIT, Snippet, assemble};
 
 /// Each opcode's bits, and the lowest of those that it fixes.
 #[rustfmt::skip]
@@ -58,6 +61,17 @@ fn instruction(random: &mut TestRng, (opcode, lowest): (u64, u32)) -> Vec<u64> {
     loads.chain([word, keep]).filter(|_| decodes).collect()
 }
 
+/// Only a fragment stage has implicit levels.
+fn shader(words: &[u64], stage: Stage) -> Shader {
+    let header = match stage {
+        Stage::Compute => return Snippet::new(words).shader(),
+        _ => vec![0; HEADER_BYTES],
+    };
+    // LDC.64 R252, c[17][0]
+    let words = [&[0xef95_0110_0007_fffc], words, &[EXIT]].concat();
+    Shader::new(Guest::Maxwell, stage, [header, assemble(&words)].concat())
+}
+
 #[test]
 fn every_modifier_gives_valid_spirv_or_a_typed_failure() {
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]);
@@ -66,10 +80,11 @@ fn every_modifier_gives_valid_spirv_or_a_typed_failure() {
     for round in 0..rounds {
         let client = client(&mut random);
         let host = pick(&mut random, &[Host::default as fn() -> Host, Host::minimal])();
+        let stage = pick(&mut random, &[Stage::Compute, Stage::Fragment]);
         let mut batch = Vec::new();
         for index in (BATCH * round..BATCH * (round + 1)).map(|index| index % OPCODES.len()) {
             let words = instruction(&mut random, OPCODES[index]);
-            match client.translate(Snippet::new(&words).shader(), |s| harness::lower(s, &host)) {
+            match client.translate(shader(&words, stage), |s| harness::lower(s, &host)) {
                 Ok(_) => {
                     translated[index] += usize::from(!words.is_empty());
                     batch.extend(words);
@@ -77,7 +92,7 @@ fn every_modifier_gives_valid_spirv_or_a_typed_failure() {
                 Err(failure) => assert_ne!(failure.kind, FailureKind::Internal, "{words:x?}"),
             }
         }
-        let shader = Snippet::new(&batch).shader();
+        let shader = shader(&batch, stage);
         if let Err(failure) = client.translate(shader, |s| harness::translate(s, &host)) {
             assert!(failure.to_string().contains("host"), "{batch:x?}: {failure}");
         }
