@@ -28,12 +28,24 @@ const ESSENTIAL: [&str; 9] = [
 struct Miscompiled {
     name: &'static str,
     failure: &'static str,
-    /// The offset and the right word of each wrong instruction.
+    /// Offsets in the last stage's file, and the words that should be there.
     repairs: &'static [(usize, u64)],
 }
 
-const MISCOMPILED: [Miscompiled; 2] = [
-    // It negates once where the source negates twice.
+const MISCOMPILED: [Miscompiled; 4] = [
+    // It drops a factor of 1/8 when it merges products, and negates once for twice.
+    Miscompiled {
+        name: "uam/random_006",
+        failure: "word 16: expected 60035.0, got 22828.0",
+        repairs: &[
+            (0xfa0, 0x3868_103e_0007_0e0e),
+            (0xfa8, 0x5c61_1380_00e7_0d0d),
+            (0xfb8, 0x5c58_1000_00d7_0000),
+            (0xfc8, 0x5cb2_1180_0007_0a00),
+            (0x2df8, 0x5c10_0000_0007_ff00),
+        ],
+    },
+    // It negates once for twice.
     Miscompiled {
         name: "uam/random_011",
         failure: "word 135: expected 0xbde85965, got 0x6c1baec0",
@@ -44,6 +56,12 @@ const MISCOMPILED: [Miscompiled; 2] = [
         name: "uam/random_012",
         failure: "compute stage: over a limit: calls and branches nest",
         repairs: &[(0x3ea8, 0xe300_0000_0007_000f), (0x8, 0xe270_0003_e980_0000)],
+    },
+    // It negates once for twice.
+    Miscompiled {
+        name: "uam/random_026",
+        failure: "word 0: expected 51775.0, got 63487.0",
+        repairs: &[(0x2b40, 0x5c10_0000_00d7_ff0d)],
     },
 ];
 
@@ -84,7 +102,7 @@ fn direct3d_cases_give_the_same_results_through_the_fallbacks() {
 fn uam_cases_give_their_expected_results() {
     let mut names = cases("uam");
     names.retain(|name| MISCOMPILED.iter().all(|wrong| name != wrong.name));
-    check_results(&names, 136);
+    check_results(&names, 134);
 }
 
 #[test]
@@ -97,7 +115,7 @@ fn miscompiled_cases_fail_until_their_code_is_repaired() {
     }
 }
 
-/// Runs a copy of a Maxwell compute case, with other instructions at some offsets.
+/// Runs a copy of a Maxwell case, with other instructions at some offsets of its last stage.
 fn assert_passes_patched(rig: &Rig, name: &str, patches: &[(usize, u64)]) {
     let root = tempfile::tempdir().unwrap();
     let program = format!("programs/{}", name.split_once('/').unwrap().1);
@@ -105,11 +123,12 @@ fn assert_passes_patched(rig: &Rig, name: &str, patches: &[(usize, u64)]) {
         copy(root.path(), &format!("../{shared}"), shared);
     }
     let folder = copy(root.path(), name, &format!("guests/{name}"));
-    let mut code = fs::read(folder.join("compute.bin")).unwrap();
+    let file = folder.join(format!("{}.bin", load(name).stages().last().unwrap()));
+    let mut code = fs::read(&file).unwrap();
     for &(offset, word) in patches {
         code[offset..][..8].copy_from_slice(&word.to_le_bytes());
     }
-    fs::write(folder.join("compute.bin"), code).unwrap();
+    fs::write(file, code).unwrap();
     let names = [folder.display().to_string()];
     assert_eq!(rig.replay(&names, &[]).passed, names);
 }
