@@ -178,10 +178,10 @@ impl Lifter<'_, '_> {
 
     /// A control stage writes its own vertex.
     fn write_port(&mut self, id: PortId, element: u32, words: &[Value]) {
-        let vertex = match self.module.vertices(&self.module.ports[id]) {
-            Some(_) => Some(self.built_in(BuiltIn::InvocationId)),
-            None => None,
-        };
+        let vertex = self
+            .module
+            .vertices(&self.module.ports[id])
+            .map(|_| self.built_in(BuiltIn::InvocationId));
         let element = self.module.ports[id].array_length.map(|_| self.b.word(element));
         let indices: Vec<_> = vertex.into_iter().chain(element).collect();
         let index = if indices.is_empty() { Value::ABSENT } else { self.b.vector(&indices) };
