@@ -118,6 +118,14 @@ fn with_constant(b: &mut Builder, op: Op, x: Value, y: Value, bits: u64) -> Opti
             let combined = b.op_word(op, y, inner as u32);
             b.op(op, &[rest, combined])
         }
+        (Op::Shl | Op::UShr, 16) => {
+            let [low, high] = as_halves(b.function, x)?;
+            if op == Op::Shl {
+                b.append(op, Type::B32, 0, &[low, y])
+            } else {
+                b.op_word(Op::And, high, 0xffff)
+            }
+        }
         (Op::IEq | Op::INe, _) => {
             let (condition, choices) = as_choice(b.function, x)?;
             match choices.map(|choice| (choice == bits) == (op == Op::IEq)) {
@@ -146,14 +154,77 @@ fn binary(b: &mut Builder, op: Op, ty: Type, imm: u64, x: Value, y: Value) -> Op
         Op::IAdd | Op::FAdd => {
             let (negate, subtract) =
                 if op == Op::IAdd { (Op::INeg, Op::ISub) } else { (Op::FNeg, Op::FSub) };
-            let operands =
-                inner(y, negate).map(|y| [x, y]).or_else(|| Some([y, inner(x, negate)?]))?;
-            Some(b.inst(subtract, ty, imm, &operands))
+            match inner(y, negate).map(|y| [x, y]).or_else(|| Some([y, inner(x, negate)?])) {
+                Some(operands) => Some(b.inst(subtract, ty, imm, &operands)),
+                None if op == Op::IAdd => join_products(b, x, y).or_else(|| join_products(b, y, x)),
+                None => None,
+            }
         }
         Op::Pack => inner(x, Op::Low).filter(|&whole| inner(y, Op::High) == Some(whole)),
         Op::And | Op::Or | Op::Xor => logic_on_masks(b, op, x, y),
         _ => None,
     }
+}
+
+/// Some guests multiply words half by half. This joins `(upper * p) << 16` with `lower * q`, alone
+/// or in a sum, where `p` and `q` agree in their low halves, which are all that the shift keeps.
+fn join_products(b: &mut Builder, shifted: Value, rest: Value) -> Option<Value> {
+    let f = &*b.function;
+    let cross = operand_beside(f, shifted, Op::Shl, 16)?;
+    let alone = std::iter::once([rest, Value::ABSENT]);
+    let (upper, lower, q, addend) =
+        alone.chain(both_ways(f, rest, Op::IAdd)).find_map(|[product, addend]| {
+            both_ways(f, cross, Op::IMul).find_map(|[upper, p]| {
+                let [lower, q] = both_ways(f, product, Op::IMul)
+                    .find(|&[lower, q]| same_low_half(f, p, q) && make_a_word(f, upper, lower))?;
+                Some((upper, lower, q, addend))
+            })
+        })?;
+    let whole = match (f.bits(upper), f.bits(lower)) {
+        (Some(upper), Some(lower)) => b.word(((upper << 16) + lower) as u32),
+        _ => f.operands(upper)[0],
+    };
+    let product = b.op(Op::IMul, &[whole, q]);
+    // Folding the sum again would recurse as deep as the guest's chain.
+    Some(if addend == Value::ABSENT {
+        product
+    } else {
+        b.append(Op::IAdd, Type::B32, 0, &[product, addend])
+    })
+}
+
+fn same_low_half(f: &Function, p: Value, q: Value) -> bool {
+    let unmasked = |value| operand_beside(f, value, Op::And, 0xffff).unwrap_or(value);
+    unmasked(p) == unmasked(q)
+        || f.bits(p).zip(f.bits(q)).is_some_and(|(p, q)| p as u16 == q as u16)
+}
+
+/// Whether they are constants, or the halves of one value.
+fn make_a_word(f: &Function, upper: Value, lower: Value) -> bool {
+    match operand_beside(f, upper, Op::UShr, 16) {
+        Some(whole) => operand_beside(f, lower, Op::And, 0xffff) == Some(whole),
+        None => f.bits(upper).is_some() && f.bits(lower).is_some(),
+    }
+}
+
+/// The operands of a commutative `op` in both orders, or nothing if `value` is something else.
+fn both_ways(f: &Function, value: Value, op: Op) -> impl Iterator<Item = [Value; 2]> {
+    let operands = (f[value].op == op).then(|| f.operands(value));
+    operands.into_iter().flat_map(|pair| [[pair[0], pair[1]], [pair[1], pair[0]]])
+}
+
+/// The `x` of a `value` that is `x op constant`.
+fn operand_beside(f: &Function, value: Value, op: Op, constant: u64) -> Option<Value> {
+    let orders = if op.is_commutative() { 2 } else { 1 };
+    both_ways(f, value, op).take(orders).find(|&[_, y]| f.bits(y) == Some(constant)).map(|[x, _]| x)
+}
+
+/// The two words whose low halves make up `value`.
+fn as_halves(f: &Function, value: Value) -> Option<[Value; 2]> {
+    let (Op::BitInsert, &[low, high, offset, width]) = (f[value].op, f.operands(value)) else {
+        return None;
+    };
+    (f.bits(offset)? == 16 && f.bits(width)? == 16).then_some([low, high])
 }
 
 /// Guests keep truth as all ones or zero. These rules bring it back to booleans.
