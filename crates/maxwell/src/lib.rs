@@ -3,12 +3,14 @@
 pub mod decode;
 mod flow;
 mod lift;
+mod listing;
 
 use shaderd_guest::{Refusal, Stage};
 
 use crate::decode::Code;
 use crate::flow::Graph;
 pub use crate::lift::{is_translated, lift};
+pub use crate::listing::disassemble;
 
 /// How many bytes of a window of guest memory the shader reaches without any jump table.
 pub fn extent(window: &[u8], stage: Stage) -> Result<usize, Refusal> {

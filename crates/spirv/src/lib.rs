@@ -15,7 +15,7 @@ mod primitives;
 mod resources;
 mod words;
 
-use rspirv::binary::Assemble;
+use rspirv::binary::{Assemble, Disassemble};
 use shaderd_guest::{Failure, Recipe, Recorder};
 use shaderd_ir::Module;
 
@@ -48,4 +48,10 @@ pub fn write(module: &Module, recorder: &mut Recorder) -> Result<shaderd_guest::
         spirv.extend(words.iter().flat_map(|word| word.to_le_bytes()));
     }
     Ok(shaderd_guest::Module { stage: module.stage, spirv: spirv.into(), recipe })
+}
+
+/// A module as text.
+pub fn disassemble(spirv: &[u8]) -> Result<String, Failure> {
+    let module = rspirv::dr::load_bytes(spirv);
+    Ok(module.map_err(|error| Failure::malformed(error.to_string()))?.disassemble())
 }

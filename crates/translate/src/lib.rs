@@ -1,6 +1,7 @@
 //! Guest shaders to SPIR-V: the one entry point, and the order of the passes.
 
 mod fingerprint;
+pub mod inspect;
 
 /// The stage that Direct3D bytecode was compiled for, which a dump does not say.
 pub use shaderd_d3d::stage as d3d_stage;

@@ -1,16 +1,19 @@
 //! Tests of the condition code.
 
-use shaderd_guest::Failure;
 use shaderd_ir::{Op, Value};
 
+use super::Lifter;
 use super::registers::Flag;
-use super::{Lifted, Lifter};
 
 impl Lifter<'_, '_> {
     /// `test` is the five-bit field of a branch or a `CSET`. Zero and sign together mean unordered.
-    pub fn test_flags(&mut self, test: u32) -> Lifted<Value> {
-        if matches!(test, 0 | 15) {
-            return Ok(self.b.bool(test == 15));
+    pub fn test_flags(&mut self, test: u32) -> Value {
+        match test {
+            0 | 15 => return self.b.bool(test == 15),
+            // These let code skip work on primitives that are wholly inside or outside the view.
+            // "Mixed" is always a safe verdict.
+            24..=29 => return self.b.bool(matches!(test, 26 | 29)),
+            _ => {}
         }
         let [zero, sign, carry, overflow] =
             [Flag::Zero, Flag::Sign, Flag::Carry, Flag::Overflow].map(|flag| self.flag(flag));
@@ -45,13 +48,8 @@ impl Lifter<'_, '_> {
             22 => carry,
             23 => overflow,
             30 => combine(Op::BoolOr, sign, zero),
-            31 => combine(Op::BoolAnd, not_sign, not_zero),
-            _ => {
-                return Err(Failure::unsupported(format!(
-                    "condition {test}, which tests the clip state"
-                )));
-            }
+            _ => combine(Op::BoolAnd, not_sign, not_zero),
         };
-        Ok(if inverted { b.op(Op::BoolNot, &[holds]) } else { holds })
+        if inverted { b.op(Op::BoolNot, &[holds]) } else { holds }
     }
 }

@@ -46,10 +46,7 @@ impl Lifter<'_, '_> {
 
     fn leave(&mut self, node: &Node, blocks: &Blocks) -> Lifted {
         if let Some((i, otherwise)) = node.otherwise {
-            let parts = [
-                self.predicate(i.guard()),
-                self.test_flags(i.bits(0, 5)).map_err(|failure| i.blame(failure))?,
-            ];
+            let parts = [self.predicate(i.guard()), self.test_flags(i.bits(0, 5))];
             let condition = self.b.op(Op::BoolAnd, &parts);
             if let Action::Go(target) = node.action {
                 self.b.branch(condition, blocks[&target], blocks[&otherwise]);

@@ -17,8 +17,6 @@ pub(super) fn handler(opcode: Opcode) -> Option<Handler> {
         Opcode::Fswzadd => swizzled_add,
         // These wake a quad's idle lanes and put them back to sleep, which no host can do.
         Opcode::Sam | Opcode::Ram => |_, _| Ok(()),
-        // Its one result is the clip state, and a test of that is refused.
-        Opcode::VoteVtg => |_, _| Ok(()),
         _ => return None,
     })
 }

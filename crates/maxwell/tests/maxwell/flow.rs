@@ -3,7 +3,7 @@
 use shaderd_guest::{
     Answer, Fact, FailureKind, Guest, Question, Recorder, Refusal, Request, Shader, Stage,
 };
-use shaderd_maxwell::{extent, lift};
+use shaderd_maxwell::{disassemble, extent, lift};
 
 const ALWAYS: u64 = 0x7_000f;
 const IF_P0: u64 = 0xf;
@@ -47,6 +47,20 @@ fn the_extent_ends_with_the_last_instruction_that_can_run() {
     // A place that is pushed counts only if something goes there.
     assert_eq!(of(&[aimed(0xe290, 0, 0, 4), EXIT, GARBAGE, GARBAGE, EXIT]), end_of(1));
     assert_eq!(of(&[aimed(0xe290, 0, 0, 4), SYNC, GARBAGE, GARBAGE, EXIT]), end_of(4));
+}
+
+#[test]
+fn a_listing_shows_operands_and_goes_past_what_is_no_instruction() {
+    let (fmul, load) = (0x3868_103e_0007_0e0e, 0xeed4_2000_0108_0400);
+    let listing =
+        disassemble(&bytes(&[fmul, load, GARBAGE, aimed(0xe240, IF_P0, 3, 0)]), Stage::Compute);
+    let expected = "\
+0x0008  3868103e00070e0e       FMUL R14, R14, 0.125
+0x0010  eed4200001080400  @!P0 LDG R0, [R4+0x10]
+0x0018  ffffffffffffffff       ?
+0x0028  e2400ffffd80000f   @P0 BRA 0x8
+";
+    assert_eq!(listing, expected);
 }
 
 #[test]

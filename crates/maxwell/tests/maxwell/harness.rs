@@ -39,7 +39,7 @@ pub fn setting(setting: Setting, words: &[u32]) -> Fact {
 /// Lifts a shader, lowers it for the host, and checks its SPIR-V.
 pub fn translate(shader: &Shader, host: &Host) -> Result<(Module, shaderd_guest::Module), Refusal> {
     let ir = lower(shader, host)?;
-    let request = Request { host: host.clone(), ..Request::new(Vec::new()) };
+    let request = Request { host: *host, ..Request::new(Vec::new()) };
     let module = shaderd_spirv::write(&ir, &mut Recorder::new(request.context(shader)))?;
     validate(&module.spirv);
     Ok((ir, module))
@@ -47,7 +47,7 @@ pub fn translate(shader: &Shader, host: &Host) -> Result<(Module, shaderd_guest:
 
 /// The structured IR alone, which is much quicker to get.
 pub fn lower(shader: &Shader, host: &Host) -> Result<Module, Refusal> {
-    let request = Request { host: host.clone(), ..Request::new(Vec::new()) };
+    let request = Request { host: *host, ..Request::new(Vec::new()) };
     let recorder = &mut Recorder::new(request.context(shader));
     let mut ir = shaderd_maxwell::lift(&shader.code, shader.stage, recorder)?;
     shaderd_ir::verify(&ir).unwrap();

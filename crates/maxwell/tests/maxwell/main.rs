@@ -5,6 +5,7 @@ mod corpus;
 mod flow;
 mod graphics;
 mod harness;
+mod manual;
 mod memory;
 mod texture;
 mod warp;

@@ -5,7 +5,7 @@ use shaderd_ir::{Builder, Op, Value};
 use super::operands::{CC, apply_if, field, integers, write_integer};
 use super::pair::{Pair, shift};
 use super::{refuse_if, reserved};
-use crate::decode::{Instruction, Opcode};
+use crate::decode::{Form, Instruction, Opcode};
 use crate::lift::registers::Immediate;
 use crate::lift::{Lifted, Lifter};
 
@@ -37,7 +37,11 @@ pub fn shf(l: &mut Lifter, i: Instruction) -> Lifted {
         3 => (64, Op::SShr),
         other => return Err(reserved("size", other)),
     };
-    let [low, count] = integers(l, i)?;
+    let [low, mut count] = integers(l, i)?;
+    if i.form == Form::Immediate {
+        // The rest of the usual immediate's bits hold the size.
+        count = l.b.word(i.bits(20, 6));
+    }
     let pair = Pair { low, high: l.source_c(i)? };
     let (b, wraps, wants_high) = (&mut l.b, i.flag(50), i.flag(48));
     let count = if wraps {

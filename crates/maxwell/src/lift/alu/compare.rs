@@ -198,7 +198,7 @@ pub fn fcmp(l: &mut Lifter, i: Instruction) -> Lifted {
 }
 
 pub fn cset(l: &mut Lifter, i: Instruction) -> Lifted {
-    let outcome = l.test_flags(i.bits(8, 5))?;
+    let outcome = l.test_flags(i.bits(8, 5));
     match i.opcode {
         Opcode::Cset => write_truth(l, i, outcome, i.flag(44)),
         _ => write_outcome(l, i, outcome),

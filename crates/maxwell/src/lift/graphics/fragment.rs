@@ -10,7 +10,7 @@ const TARGETS: u32 = 8;
 
 pub(super) fn kill(l: &mut Lifter, i: Instruction) -> Lifted {
     l.only_in_stages(&[Stage::Fragment])?;
-    let condition = l.test_flags(i.bits(0, 5))?;
+    let condition = l.test_flags(i.bits(0, 5));
     l.when(condition, |l| {
         let (killed, yes) = (l.killed(), l.b.bool(true));
         l.b.write(killed, yes);

@@ -1,19 +1,8 @@
 //! Global memory, which a shader reaches through addresses and a host through storage buffers.
 //!
-//! # What a client binds
-//!
-//! Most pointers come from a descriptor in a constant buffer. Each such descriptor is a storage
-//! buffer whose source is an expression of two words, the low and the high half of an address.
-//! Bind guest memory from that address, rounded down to a multiple of 256, to the end of the
-//! guest's buffer. (Drivers keep its size in the word after the address.) If nothing is mapped
-//! there, bind a null or dummy buffer.
-//!
-//! If any pointer of a shader has another origin, all of its accesses go through one storage
-//! buffer, the *arena*, whose source is the slot `u0`. The client fills it with all the memory that
-//! the shader may reach. It starts with four words for each range of guest memory: the low and high
-//! half of its address, its size in bytes, and the byte of the arena at which its contents start.
-//! Addresses and starts are multiples of 4. A range of size 0 ends the list. Outside every range,
-//! reads give zeros and writes do nothing.
+//! Most pointers come from a descriptor in a constant buffer, and each descriptor is a storage
+//! buffer. If any pointer has another origin, all accesses go through one buffer, the *arena*,
+//! whose format is in `docs/guests/maxwell.md`.
 
 use hashbrown::HashMap;
 use shaderd_guest::{Class, Descriptor, Expression, Failure, Node, Slot, Source};

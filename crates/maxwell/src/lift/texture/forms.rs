@@ -60,10 +60,10 @@ pub(super) fn tex(l: &mut Lifter, i: Instruction) -> Lifted {
 
 pub(super) fn txd(l: &mut Lifter, i: Instruction) -> Lifted {
     let target = Target::of(i)?;
-    if target.axes() > 2 {
-        return Err(Failure::unsupported("gradients of a 3D or cube texture"));
-    }
     let (has_offset, clamps) = (i.flag(35), i.flag(50));
+    if clamps && target.axes() > 2 {
+        return Err(Failure::unsupported(".LC on a 3D or cube texture"));
+    }
     let (mut a, mut b) = sources(i);
     let handle = a.next_if(l, is_bindless(i));
     let mut operands =

@@ -50,6 +50,16 @@ fn shifts_clamp_or_wrap() {
 }
 
 #[test]
+fn a_funnel_shifts_immediate_count_leaves_out_its_size() {
+    for (size, count) in [(0, 7), (2, 7), (2, 40), (3, 40)] {
+        let fields = A | C | count << 20 | size << 37;
+        let pair = |a, c| extend(c, 32, size == 3) << 32 | i128::from(a);
+        check_words(&[op(0x36f8) | fields], |[a, _, c]| (pair(a, c) << count >> 32) as u32);
+        check_words(&[op(0x38f8) | fields], |[a, _, c]| (pair(a, c) >> count) as u32);
+    }
+}
+
+#[test]
 fn fields_may_run_past_the_word() {
     let spans = triples(&[0, 1, 8, 31, 32, 33, 90]);
     let with_word = |a: u32| spans.iter().map(move |&[at, width, _]| [a, width << 8 | at, !a]);

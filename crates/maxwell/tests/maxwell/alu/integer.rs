@@ -178,6 +178,13 @@ fn predicates_and_flags_move_to_and_from_registers() {
 }
 
 #[test]
+fn no_primitive_is_ever_trivially_accepted_or_rejected() {
+    for (test, holds) in (24..).zip([false, false, true].repeat(2)) {
+        check_words(&[op(0x5098) | test << 8 | PT], |_| if holds { u32::MAX } else { 0 });
+    }
+}
+
+#[test]
 fn a_masked_move_writes_only_its_lanes_of_each_quad() {
     let program = Snippet::new(&[op(0x5c98) | B | 0b0110 << 39]).threads(8).build();
     let (results, _) = program.run_threads(|_| vec![7, 0, 0, 0, 9]);

@@ -70,6 +70,13 @@ fn gradients_alternate_and_give_way_to_a_clamp() {
 }
 
 #[test]
+fn a_volume_has_gradients_along_three_axes() {
+    let probe = Client::with(shape(Dimension::D3, false)).probe(&[TXD | 4 << 28]);
+    let sample = probe.set(8, &floats([1.0, 2.0, 3.0, 4.0, 5.0, 6.0])).only(Op::Sample);
+    assert_eq!(sample[5..], [floats([1.0, 3.0, 5.0]), floats([2.0, 4.0, 6.0])]);
+}
+
+#[test]
 fn each_texel_of_a_gather_can_have_its_own_offset() {
     let probe = Client::flat().probe(&[TLD4 | FLAT | 2 << 54]).set(8, &[0x0403_0201, 0x2007_0605]);
     let offsets: Vec<_> =

@@ -1,0 +1,18 @@
+//! Each step of a translation as text, for people.
+
+use shaderd_guest::{Failure, Guest, Recorder, Refusal, Request, Shader};
+pub use shaderd_spirv::disassemble as spirv;
+
+/// The guest's instructions, with the offsets that failures name.
+pub fn disassembly(shader: &Shader) -> Result<String, Failure> {
+    crate::check_length(shader)?;
+    match shader.guest {
+        Guest::Maxwell => Ok(shaderd_maxwell::disassemble(&shader.code, shader.stage)),
+        other => Err(crate::no_front_end(other)),
+    }
+}
+
+/// The structured IR from which the SPIR-V is written. `shader` is one of `request`'s.
+pub fn ir(request: &Request, shader: &Shader) -> Result<String, Refusal> {
+    Ok(crate::lower(shader, &mut Recorder::new(request.context(shader)))?.to_string())
+}
