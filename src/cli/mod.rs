@@ -2,6 +2,7 @@
 
 mod connect;
 mod control;
+mod detach;
 mod paths;
 mod prewarm;
 mod report;
@@ -42,7 +43,11 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Run the daemon in the foreground
-    Serve,
+    Serve {
+        /// Run as when a client starts it: detached, and logging to a file
+        #[arg(long)]
+        auto: bool,
+    },
     /// Fill the cache from shader dumps
     Prewarm {
         /// Dump files, and folders to search at any depth
@@ -95,10 +100,12 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
+    let is_detached = matches!(command, Command::Serve { auto: true });
+    let starter = is_detached.then(detach::detach).transpose()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
         match command {
-            Command::Serve => serve::run().await?,
+            Command::Serve { .. } => serve::run().await?,
             Command::Prewarm { paths, format } => return prewarm::run(paths, format).await,
             Command::Translate { paths, out, format } => {
                 return translate::run(&paths, &out, format);
@@ -110,5 +117,8 @@ fn run(command: Command) -> Result<ExitCode> {
         Ok(ExitCode::SUCCESS)
     });
     runtime.shutdown_background();
+    if let (Some(starter), Err(error)) = (starter, &result) {
+        starter.tell(error);
+    }
     result
 }

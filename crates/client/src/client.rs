@@ -3,13 +3,13 @@ use std::sync::Arc;
 
 use prost::Message;
 use shaderd_guest::Guest;
-use shaderd_proto::v1::shaderd_client::ShaderdClient;
-use shaderd_proto::{Lookup, MAX_REQUEST_BYTES, Reply, v1};
+use shaderd_proto::{Lookup, MAX_REQUEST_BYTES, Priority, Reply, v1};
 use tokio::sync::Mutex;
-use tonic::transport::Channel;
 
+use crate::connect::Service;
+use crate::options::Address;
 use crate::stream::LookupStream;
-use crate::{CodegenVersion, DaemonInfo, Error, Stats, socket};
+use crate::{CodegenVersion, DaemonInfo, Error, Options, Stats};
 
 /// The most that a request's id adds to its encoding.
 const ID_BYTES: usize = 11;
@@ -20,21 +20,31 @@ pub struct Client(Arc<Connection>);
 
 #[derive(Debug)]
 struct Connection {
-    service: ShaderdClient<Channel>,
+    service: Service,
     daemon: DaemonInfo,
-    /// Opened by the first lookup, and again after it has ended.
-    stream: Mutex<Option<Arc<LookupStream>>>,
+    /// One for each priority, since the daemon stops reading a stream on which too much waits.
+    /// Each is opened by its first lookup, and again after it has ended.
+    streams: [Mutex<Option<Arc<LookupStream>>>; 2],
 }
 
 impl Client {
+    /// Connects as the options say, which by default starts the daemon if none answers.
+    pub async fn open(options: &Options) -> Result<Self, Error> {
+        options.route()?.open().await
+    }
+
     /// Connects to a daemon of this process's own user, usually at
     /// [`default_socket_path`](crate::default_socket_path).
     pub async fn connect(socket: impl AsRef<Path>) -> Result<Self, Error> {
-        let mut service = ShaderdClient::new(socket::channel(socket.as_ref()).await?);
+        Self::greet(&Address::Socket(socket.as_ref().to_owned())).await
+    }
+
+    pub(crate) async fn greet(address: &Address) -> Result<Self, Error> {
+        let mut service = address.service().await?;
         let build = concat!(env!("CARGO_PKG_NAME"), " ", env!("CARGO_PKG_VERSION")).to_owned();
         let hello = v1::HelloRequest { build, capabilities: Vec::new() };
         let daemon = body(service.hello(hello).await)?;
-        Ok(Self(Arc::new(Connection { service, daemon, stream: Mutex::new(None) })))
+        Ok(Self(Arc::new(Connection { service, daemon, streams: Default::default() })))
     }
 
     /// What the daemon said of itself when [`connect`](Self::connect) reached it.
@@ -52,7 +62,12 @@ impl Client {
         if length > MAX_REQUEST_BYTES {
             return Err(Error::TooLarge(length));
         }
-        self.stream().await?.call(request).await?.try_into().map_err(Error::from_field)
+        self.stream(lookup.priority)
+            .await?
+            .call(request)
+            .await?
+            .try_into()
+            .map_err(Error::from_field)
     }
 
     pub async fn stats(&self) -> Result<Stats, Error> {
@@ -75,12 +90,12 @@ impl Client {
         body(self.service().stop(v1::StopRequest {}).await).map(drop)
     }
 
-    fn service(&self) -> ShaderdClient<Channel> {
+    pub(crate) fn service(&self) -> Service {
         self.0.service.clone()
     }
 
-    async fn stream(&self) -> Result<Arc<LookupStream>, Error> {
-        let mut current = self.0.stream.lock().await;
+    async fn stream(&self, priority: Priority) -> Result<Arc<LookupStream>, Error> {
+        let mut current = self.0.streams[priority as usize].lock().await;
         match &*current {
             Some(stream) if stream.is_open() => Ok(stream.clone()),
             _ => {
@@ -92,6 +107,6 @@ impl Client {
     }
 }
 
-fn body<T>(response: Result<tonic::Response<T>, tonic::Status>) -> Result<T, Error> {
+pub(crate) fn body<T>(response: Result<tonic::Response<T>, tonic::Status>) -> Result<T, Error> {
     response.map(tonic::Response::into_inner).map_err(|status| Error::from_status(&status))
 }

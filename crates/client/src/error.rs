@@ -1,21 +1,30 @@
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use shaderd_guest::{Question, Stage};
 use shaderd_proto::{InvalidField, MAX_REQUEST_BYTES, StageFailure};
 use tonic::Code;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// There is no socket, or nothing listens on it.
     #[error("no daemon is listening at {socket:?}")]
     NotRunning { socket: PathBuf },
     #[error("cannot connect to {socket:?}: {cause}")]
-    Connect { socket: PathBuf, cause: io::Error },
+    Connect { socket: PathBuf, cause: Arc<io::Error> },
     /// Whoever listens would see the guest's code, and choose what the GPU runs.
     #[error("{socket:?} is served by another user (uid {uid})")]
     ForeignUser { socket: PathBuf, uid: u32 },
+    #[error("cannot start the daemon: {0}")]
+    Start(String),
+    #[error("the daemon has not answered in {0:?}")]
+    Timeout(Duration),
+    /// The [`Options`](crate::Options), or the variables that stand in for them, make no sense.
+    #[error("invalid options: {0}")]
+    InvalidOptions(String),
     /// The daemon has gone or is stopping. The next call connects afresh, and a lookup is safe to
     /// repeat.
     #[error("the daemon is unavailable: {0}")]

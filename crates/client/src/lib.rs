@@ -25,18 +25,20 @@
 //! The client runs on Tokio. It sets no deadline: wrap a call in `tokio::time::timeout`.
 
 mod client;
+mod connect;
 mod error;
+mod options;
+mod platform;
 mod resolve;
-mod socket;
 mod stream;
-mod transport;
 
 pub use client::Client;
 pub use error::Error;
+pub use options::Options;
+#[doc(hidden)]
+pub use platform::Transport;
+pub use platform::default_socket_path;
 pub use resolve::Supply;
 pub use shaderd_guest as guest;
 pub use shaderd_proto::v1::{CodegenVersion, HelloResponse as DaemonInfo, StatsResponse as Stats};
 pub use shaderd_proto::{Lookup, Priority, Reply, StageFailure, StageOutput, StageQuestions};
-pub use socket::default_socket_path;
-#[doc(hidden)]
-pub use transport::Transport;

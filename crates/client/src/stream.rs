@@ -6,14 +6,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use bytes::BytesMut;
 use prost::Message;
 use shaderd_proto::v1::lookup_response::Body;
-use shaderd_proto::v1::shaderd_client::ShaderdClient;
 use shaderd_proto::v1::{LookupRequest, LookupResponse, Reply};
 use tokio::sync::{mpsc, oneshot};
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::transport::Channel;
 use tonic::{Status, Streaming};
 
 use crate::Error;
+use crate::connect::Service;
 
 /// Requests not yet written. Beyond this many, callers wait.
 const QUEUE_LENGTH: usize = 64;
@@ -29,7 +28,7 @@ pub(crate) struct LookupStream {
 }
 
 impl LookupStream {
-    pub async fn open(mut service: ShaderdClient<Channel>) -> Result<Self, Error> {
+    pub async fn open(mut service: Service) -> Result<Self, Error> {
         let (requests, queue) = mpsc::channel(QUEUE_LENGTH);
         let call = service.lookup(ReceiverStream::new(queue)).await;
         let responses = call.map_err(|status| Error::from_status(&status))?.into_inner();

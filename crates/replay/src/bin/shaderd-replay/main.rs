@@ -1,6 +1,5 @@
 //! The command: runs each case in a process of its own, and reports.
 
-mod daemon;
 mod isolate;
 mod options;
 
@@ -30,7 +29,9 @@ async fn main() -> ExitCode {
 async fn run_all(options: &Options) -> Result<ExitCode> {
     // What would fail every case is said once.
     eprintln!("device: {}", printable(Gpu::open(options.restrictions())?.name()));
-    daemon::ensure_running(options.time_limit()).await?;
+    let mut daemon = shaderd_client::Options::default();
+    (daemon.socket, daemon.timeout) = (Some(default_socket_path()), options.time_limit());
+    Client::open(&daemon).await?;
     if let Some(directory) = &options.spirv_out {
         std::fs::create_dir_all(directory).with_context(|| format!("cannot make {directory:?}"))?;
     }

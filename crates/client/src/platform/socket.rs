@@ -5,9 +5,8 @@ use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use hyper_util::rt::TokioIo;
+use shaderd_guest::Digest;
 use tokio::net::UnixStream;
-use tonic::transport::{Channel, Endpoint};
 
 use crate::{Error, Transport};
 
@@ -18,6 +17,13 @@ use crate::{Error, Transport};
 /// could make the one in `/tmp` first, which is why a client checks who answers.
 pub fn default_socket_path() -> PathBuf {
     socket_path(env::var_os("SHADERD_SOCKET"), env::var_os("XDG_RUNTIME_DIR"), own_uid())
+}
+
+/// The socket of the daemon that serves a private store, whose path is absolute.
+pub(crate) fn private_socket_path(store: &Path) -> PathBuf {
+    let store = PathBuf::from_iter(store.components());
+    let name = Digest::of(store.as_os_str().as_encoded_bytes()).to_string();
+    default_socket_path().with_file_name(format!("private-{}", &name[..16]))
 }
 
 fn socket_path(explicit: Option<OsString>, runtime_dir: Option<OsString>, uid: u32) -> PathBuf {
@@ -35,35 +41,16 @@ fn own_uid() -> u32 {
     rustix::process::geteuid().as_raw()
 }
 
-/// A channel that is connected now, and connects again after losing the daemon.
-pub(crate) async fn channel(socket: &Path) -> Result<Channel, Error> {
-    let (mut first, socket) = (Some(connect(socket, own_uid()).await?), socket.to_owned());
-    let path = socket.clone();
-    let connector = tower::service_fn(move |_| {
-        let (first, path) = (first.take(), path.clone());
-        async move {
-            match first {
-                Some(stream) => Ok(TokioIo::new(stream)),
-                None => connect(&path, own_uid()).await.map(TokioIo::new),
-            }
-        }
-    });
-    // With HTTP/2's default sizes, a typical reply would wait for window updates.
-    Endpoint::from_static("http://localhost")
-        .initial_stream_window_size(16 << 20)
-        .initial_connection_window_size(32 << 20)
-        .max_frame_size(1 << 20)
-        .connect_with_connector(connector)
-        .await
-        .map_err(|error| Error::Connect { socket, cause: io::Error::other(error) })
+pub(crate) async fn connect(socket: &Path) -> Result<Transport, Error> {
+    connect_to_user(socket, own_uid()).await
 }
 
-async fn connect(socket: &Path, expected_uid: u32) -> Result<Transport, Error> {
+async fn connect_to_user(socket: &Path, expected_uid: u32) -> Result<Transport, Error> {
     let failed = |cause: io::Error| match cause.kind() {
         ErrorKind::NotFound | ErrorKind::ConnectionRefused => {
             Error::NotRunning { socket: socket.to_owned() }
         }
-        _ => Error::Connect { socket: socket.to_owned(), cause },
+        _ => Error::Connect { socket: socket.to_owned(), cause: cause.into() },
     };
     let stream = UnixStream::connect(socket).await.map_err(failed)?;
     match stream.peer_cred().map_err(failed)?.uid() {
@@ -93,8 +80,8 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let socket = dir.path().join("socket");
         let _listener = tokio::net::UnixListener::bind(&socket).unwrap();
-        assert!(connect(&socket, own_uid()).await.is_ok());
-        let refused = connect(&socket, own_uid() + 1).await;
+        assert!(connect_to_user(&socket, own_uid()).await.is_ok());
+        let refused = connect_to_user(&socket, own_uid() + 1).await;
         assert!(matches!(refused, Err(Error::ForeignUser { uid, .. }) if uid == own_uid()));
     }
 }

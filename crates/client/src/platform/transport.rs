@@ -1,8 +1,7 @@
-//! A Unix socket that wakes its thread only when there is something to do.
+//! A socket that wakes its thread only when there is something to do.
 
 use std::io::{self, ErrorKind, IoSlice};
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
+use std::os::fd::{AsFd, OwnedFd};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -22,10 +21,11 @@ pub struct Transport {
 }
 
 impl Transport {
-    /// Must be called within a Tokio runtime, which then drives the socket.
-    pub fn new(socket: UnixStream) -> io::Result<Self> {
-        socket.set_nonblocking(true)?;
-        Ok(Self { socket: pipe::Receiver::from_owned_fd_unchecked(socket.into())?, full: None })
+    /// Takes a Unix or TCP stream. Must be called within a Tokio runtime, which then drives it.
+    pub fn new(socket: impl Into<OwnedFd>) -> io::Result<Self> {
+        let socket = socket.into();
+        rustix::io::ioctl_fionbio(&socket, true)?;
+        Ok(Self { socket: pipe::Receiver::from_owned_fd_unchecked(socket)?, full: None })
     }
 
     /// With no SIGPIPE, which an emulator need not ignore.
@@ -117,6 +117,8 @@ impl tonic::transport::server::Connected for Transport {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::net::UnixStream;
+
     use tokio::io::{AsyncReadExt, AsyncWriteExt, copy, split};
 
     use super::*;
