@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use anyhow::{Result, bail};
 use shaderd_client::Supply;
-use shaderd_guest::{Binding, Guest, Question, Shader, Stage, VertexInput};
+use shaderd_guest::{Binding, Guest, Question, RuntimeValue, Shader, Stage, VertexInput};
 
 use crate::corpus::{Case, Format, Sampler};
 
@@ -26,6 +26,11 @@ pub trait Machine {
 
     /// Where a recipe's vertex input lies in each vertex.
     fn attribute(&self, input: &VertexInput) -> Result<Attribute>;
+
+    /// The bits of a private datum, if it is not what a plain draw gives it.
+    fn runtime_value(&self, _: RuntimeValue) -> Option<u32> {
+        None
+    }
 
     /// As seen with the first row on top.
     fn front_is_counter_clockwise(&self) -> bool;

@@ -35,7 +35,7 @@ pub fn execute(
     let commands = Commands::begin(gpu)?;
     let mut resources = Resources::new(gpu, &commands, inputs);
     let sets = DescriptorSets::new(gpu, modules, guest, &mut resources)?;
-    let private_data = private_data(modules);
+    let private_data = private_data(modules, guest);
     let layout = pipeline::layout(gpu, &sets, &private_data)?;
 
     match program.work {
@@ -70,15 +70,15 @@ pub fn execute(
 }
 
 /// The values that the recipes ask for. Every draw here starts at 0, and has one sample.
-fn private_data(modules: &[Module]) -> PushConstants {
+fn private_data(modules: &[Module], guest: &dyn Machine) -> PushConstants {
     let words = modules.iter().flat_map(|module| &module.recipe.private_data);
-    let value = |value| match value {
+    let plain = |value| match value {
         RuntimeValue::BaseVertex | RuntimeValue::BaseInstance => 0,
         RuntimeValue::SampleCount => 1,
         RuntimeValue::RenderScale | RuntimeValue::PointSize => 1.0_f32.to_bits(),
-        // No case has an alpha test or a lower-left origin.
         RuntimeValue::AlphaReference | RuntimeValue::WindowHeight => 0,
     };
+    let value = |value| guest.runtime_value(value).unwrap_or_else(|| plain(value));
     words.map(|word| (word.offset, value(word.value))).collect()
 }
 

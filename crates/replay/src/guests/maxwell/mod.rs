@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use shaderd_client::Supply;
 use shaderd_guest::{
-    Answer, Binding, Class, Descriptor, Dimension, GuestState, ImageShape, Question, Setting,
-    Shader, Slot, Source, Stage, VertexInput,
+    Answer, Binding, Class, Descriptor, Dimension, GuestState, ImageShape, Question, RuntimeValue,
+    Setting, Shader, Slot, Source, Stage, VertexInput,
 };
 
 use self::memory::{ConstantBuffer, Mapping, Memory};
@@ -20,6 +20,8 @@ use crate::corpus::{Case, Format};
 const FIRST_WINDOW: usize = 2048;
 /// A handle has the index of an image in these low bits, and that of a sampler above them.
 const IMAGE_BITS: u32 = 20;
+/// The constant buffer that has the scale of the texture in each read-only slot.
+const SCALES: Slot = Slot::new(Class::ConstantBuffer, 18);
 
 pub struct Maxwell<'a> {
     case: &'a Case,
@@ -181,6 +183,10 @@ impl Machine for Maxwell<'_> {
     fn resource(&self, stage: Stage, binding: &Binding) -> Result<Resource> {
         let source = &binding.source;
         match (binding.descriptor, source) {
+            (Descriptor::UniformBuffer { size }, &Source::Slot(SCALES)) => {
+                let scale = self.runtime_value(RuntimeValue::RenderScale).unwrap_or(0);
+                Ok(Resource::Words(vec![scale; size as usize / 4]))
+            }
             (_, &Source::Slot(Slot { class: Class::ConstantBuffer, index, .. })) => {
                 Ok(self.memory(stage)?.constant_buffer(index))
             }
@@ -201,6 +207,10 @@ impl Machine for Maxwell<'_> {
 
     fn attribute(&self, input: &VertexInput) -> Result<Attribute> {
         self.json.pipeline.as_ref().context("the case has no pipeline")?.attribute(input.location)
+    }
+
+    fn runtime_value(&self, value: RuntimeValue) -> Option<u32> {
+        self.json.pipeline.as_ref()?.runtime_value(value).map(f32::to_bits)
     }
 
     fn front_is_counter_clockwise(&self) -> bool {

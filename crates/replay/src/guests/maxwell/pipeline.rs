@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use shaderd_guest::{
-    Answer, Comparison, Question, Scalar, Setting, TessDomain, TessOutput, TessSpacing, Topology,
+    Answer, Comparison, Question, RuntimeValue, Scalar, Setting, TessDomain, TessOutput,
+    TessSpacing, Topology,
 };
 
 use crate::corpus::Format;
@@ -16,6 +17,16 @@ pub struct Pipeline {
     depth_mode: String,
     window_origin: String,
     render_targets: Vec<Format>,
+    viewport_scale: [f32; 3],
+    alpha_test: Option<AlphaTest>,
+    /// By how much the emulator has enlarged the target and all 2D textures.
+    pub render_scale: Option<f32>,
+}
+
+#[derive(Deserialize)]
+struct AlphaTest {
+    comparison: String,
+    reference: f32,
 }
 
 #[derive(Deserialize)]
@@ -81,7 +92,10 @@ impl Pipeline {
             Setting::InputTopology => {
                 stage.input_topology.as_ref()?.parse::<Topology>().ok()? as u32
             }
-            Setting::AlphaTest => Comparison::Always as u32,
+            Setting::AlphaTest => match &self.alpha_test {
+                Some(test) => test.comparison.parse::<Comparison>().ok()? as u32,
+                None => Comparison::Always as u32,
+            },
             Setting::ClipDistances => 0xff,
             Setting::DepthMinusOneToOne => (self.depth_mode != "zero_to_one").into(),
             Setting::LowerLeftOrigin => (self.window_origin != "upper_left").into(),
@@ -90,6 +104,15 @@ impl Pipeline {
             Setting::FixedPointSize | Setting::DualSourceBlend => 0,
             _ => return None,
         })
+    }
+
+    pub fn runtime_value(&self, value: RuntimeValue) -> Option<f32> {
+        match value {
+            RuntimeValue::AlphaReference => Some(self.alpha_test.as_ref()?.reference),
+            RuntimeValue::RenderScale => self.render_scale,
+            RuntimeValue::WindowHeight => Some(2.0 * self.viewport_scale[1].abs()),
+            _ => None,
+        }
     }
 
     pub fn attribute(&self, location: u32) -> Result<Attribute> {

@@ -22,6 +22,10 @@ pub fn case(name: &str) -> PathBuf {
     Path::new(GUESTS).join(name)
 }
 
+pub fn load(name: &str) -> Case {
+    Case::load(&case(name)).unwrap()
+}
+
 pub fn cases(toolchain: &str) -> Vec<String> {
     let entries = fs::read_dir(case(toolchain)).unwrap().map(Result::unwrap);
     let directories = entries.filter(|entry| entry.path().is_dir());
@@ -126,7 +130,7 @@ impl Run {
     pub fn assert_valid(&self, environment: &str) {
         let mut complaints = Vec::new();
         for name in &self.passed {
-            for stage in Case::load(&case(name)).unwrap().stages() {
+            for stage in load(name).stages() {
                 let module = self.module(name, stage);
                 let result = spirv_tool("spirv-val", &["--target-env", environment], &module);
                 complaints.extend(result.err().map(|why| format!("{name}, {stage} stage: {why}")));

@@ -1,0 +1,9 @@
+//! Guest binaries through the daemon, the client and the Vulkan device, by the real commands.
+
+mod changed;
+mod checks;
+mod direct3d;
+mod maxwell;
+mod maxwell_state;
+mod rig;
+mod runner;
