@@ -10,11 +10,14 @@ use prost_types::field_descriptor_proto::Type;
 /// same on the wire, so the daemon serves these as it stored them, and other clients see types.
 const KEPT_ENCODED: [&str; 2] = ["modules", "dependencies"];
 
+/// The files that define a service. They import the rest.
+const SERVICES: [&str; 3] = ["service", "collections", "blobs"];
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=shaderd");
     let mut compiler = protox::Compiler::new(["."])?;
     compiler.include_imports(true).include_source_info(true);
-    compiler.open_file("shaderd/v1/service.proto")?;
+    compiler.open_files(SERVICES.map(|name| format!("shaderd/v1/{name}.proto")))?;
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
     fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
 

@@ -19,10 +19,7 @@ pub fn responses(id: u64, reply: v1::Reply) -> impl Iterator<Item = v1::LookupRe
         let body = match whole.take() {
             Some(reply) => Body::Reply(reply),
             None if rest.is_empty() => return None,
-            None => {
-                let data = rest.split_to(rest.len().min(CHUNK_BYTES));
-                Body::Chunk(v1::Chunk { data, last: rest.is_empty() })
-            }
+            None => Body::Chunk(next_chunk(&mut rest)),
         };
         Some(v1::LookupResponse { id, body: Some(body) })
     })
@@ -42,3 +39,59 @@ impl From<v1::Rejection> for tonic::Status {
         Self::new(rejection.code.into(), rejection.message)
     }
 }
+
+/// A message of a stream of programs, in which a large program travels in chunks.
+pub trait Batch: Message + Default {
+    type Program: Message + Default;
+
+    fn new(total: u64, programs: Vec<Self::Program>, chunk: Option<v1::Chunk>) -> Self;
+    fn into_parts(self) -> (u64, Vec<Self::Program>, Option<v1::Chunk>);
+
+    /// The messages that carry `programs`, in order. None is much longer than [`CHUNK_BYTES`].
+    fn carrying(total: u64, programs: Vec<Self::Program>) -> Vec<Self> {
+        let (mut batches, mut batch, mut bytes) = (Vec::new(), Vec::new(), 0);
+        for program in programs {
+            let length = program.encoded_len();
+            if bytes + length > CHUNK_BYTES && !batch.is_empty() {
+                batches.push(Self::new(total, std::mem::take(&mut batch), None));
+                bytes = 0;
+            }
+            if length <= CHUNK_BYTES {
+                bytes += length;
+                batch.push(program);
+                continue;
+            }
+            let mut rest = Bytes::from(program.encode_to_vec());
+            while !rest.is_empty() {
+                batches.push(Self::new(total, Vec::new(), Some(next_chunk(&mut rest))));
+            }
+        }
+        batches.extend((!batch.is_empty()).then(|| Self::new(total, batch, None)));
+        batches
+    }
+}
+
+fn next_chunk(rest: &mut Bytes) -> v1::Chunk {
+    let data = rest.split_to(rest.len().min(CHUNK_BYTES));
+    v1::Chunk { data, last: rest.is_empty() }
+}
+
+macro_rules! batch {
+    ($batch:ty, $program:ty) => {
+        impl Batch for $batch {
+            type Program = $program;
+
+            #[allow(clippy::needless_update)]
+            fn new(total: u64, programs: Vec<$program>, chunk: Option<v1::Chunk>) -> Self {
+                Self { total, programs, chunk, ..Self::default() }
+            }
+
+            fn into_parts(self) -> (u64, Vec<$program>, Option<v1::Chunk>) {
+                (self.total, self.programs, self.chunk)
+            }
+        }
+    };
+}
+
+batch!(v1::CollectionBatch, v1::CollectionProgram);
+batch!(v1::BlobBatch, v1::BlobProgram);

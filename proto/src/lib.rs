@@ -5,12 +5,15 @@
 //! field at fault. [`Lookup`] and [`Reply`] are the checked forms of a request and its reply.
 
 mod chunk;
+mod collection;
 mod convert;
 mod lookup;
 
-pub use chunk::{CHUNK_BYTES, responses};
+pub use chunk::{Batch, CHUNK_BYTES, responses};
+pub use collection::{CollectionProgram, OpenCollection, Target};
 pub use convert::{
-    InvalidField, decode_dependencies, decode_modules, encode_dependencies, encode_modules,
+    InvalidField, check_membership, decode_dependencies, decode_modules, encode_dependencies,
+    encode_modules,
 };
 pub use lookup::{Lookup, Priority, Reply, StageFailure, StageOutput, StageQuestions};
 

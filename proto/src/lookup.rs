@@ -1,6 +1,9 @@
 //! A lookup and its reply, in the shared vocabulary.
 
+use bytes::Bytes;
 use shaderd_guest::{Dependency, Digest, Failure, Identity, Module, Question, Request, Stage};
+
+use crate::v1::Attachment;
 
 /// How urgent a translation is. The more urgent sorts first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,6 +27,9 @@ pub struct Lookup {
     pub cache_only: bool,
     /// Leave the modules and dependencies out of [`Reply::Done`].
     pub omit_output: bool,
+    /// The collection that the program joins. Empty means the default one.
+    pub collection: String,
+    pub attachment: Option<Attachment>,
 }
 
 impl Lookup {
@@ -45,6 +51,17 @@ impl Lookup {
     #[must_use]
     pub fn cache_only(self) -> Self {
         Self { cache_only: true, ..self }
+    }
+
+    #[must_use]
+    pub fn in_collection(self, name: impl Into<String>) -> Self {
+        Self { collection: name.into(), ..self }
+    }
+
+    /// Keeps the client's own `data` with the program. `format` says how to read it.
+    #[must_use]
+    pub fn with_attachment(self, format: impl Into<String>, data: impl Into<Bytes>) -> Self {
+        Self { attachment: Some(Attachment { format: format.into(), data: data.into() }), ..self }
     }
 
     /// Names a stage by the digest from an earlier reply, in place of its code.

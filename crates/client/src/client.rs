@@ -6,7 +6,7 @@ use shaderd_guest::Guest;
 use shaderd_proto::{Lookup, MAX_REQUEST_BYTES, Priority, Reply, v1};
 use tokio::sync::Mutex;
 
-use crate::connect::Service;
+use crate::connect::{Link, Service};
 use crate::options::Address;
 use crate::stream::LookupStream;
 use crate::{CodegenVersion, DaemonInfo, Error, Options, Stats};
@@ -20,7 +20,7 @@ pub struct Client(Arc<Connection>);
 
 #[derive(Debug)]
 struct Connection {
-    service: Service,
+    link: Link,
     daemon: DaemonInfo,
     /// One for each priority, since the daemon stops reading a stream on which too much waits.
     /// Each is opened by its first lookup, and again after it has ended.
@@ -40,11 +40,11 @@ impl Client {
     }
 
     pub(crate) async fn greet(address: &Address) -> Result<Self, Error> {
-        let mut service = address.service().await?;
+        let link = address.link().await?;
         let build = concat!(env!("CARGO_PKG_NAME"), " ", env!("CARGO_PKG_VERSION")).to_owned();
         let hello = v1::HelloRequest { build, capabilities: Vec::new() };
-        let daemon = body(service.hello(hello).await)?;
-        Ok(Self(Arc::new(Connection { service, daemon, streams: Default::default() })))
+        let daemon = body(Service::new(link.clone()).hello(hello).await)?;
+        Ok(Self(Arc::new(Connection { link, daemon, streams: Default::default() })))
     }
 
     /// What the daemon said of itself when [`connect`](Self::connect) reached it.
@@ -91,7 +91,11 @@ impl Client {
     }
 
     pub(crate) fn service(&self) -> Service {
-        self.0.service.clone()
+        Service::new(self.link())
+    }
+
+    pub(crate) fn link(&self) -> Link {
+        self.0.link.clone()
     }
 
     async fn stream(&self, priority: Priority) -> Result<Arc<LookupStream>, Error> {

@@ -18,7 +18,9 @@ use crate::{Client, Error, Transport};
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 const START_INTERVAL: Duration = Duration::from_millis(250);
 
-pub(crate) type Service = ShaderdClient<InterceptedService<Channel, Authorization>>;
+/// What the calls of every service travel on.
+pub(crate) type Link = InterceptedService<Channel, Authorization>;
+pub(crate) type Service = ShaderdClient<Link>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Authorization(Option<AsciiMetadataValue>);
@@ -34,7 +36,7 @@ impl Interceptor for Authorization {
 
 impl Address {
     /// It is connected now, and connects again after losing the daemon.
-    pub(crate) async fn service(&self) -> Result<Service, Error> {
+    pub(crate) async fn link(&self) -> Result<Link, Error> {
         let (mut first, address) = (Some(self.connect().await?), self.clone());
         let connector = tower::service_fn(move |_| {
             let (first, address) = (first.take(), address.clone());
@@ -57,7 +59,7 @@ impl Address {
             Self::Socket(_) => None,
             Self::Tcp { authorization, .. } => Some(authorization.clone()),
         };
-        Ok(ShaderdClient::with_interceptor(channel, Authorization(authorization)))
+        Ok(InterceptedService::new(channel, Authorization(authorization)))
     }
 
     async fn connect(&self) -> Result<Transport, Error> {

@@ -24,7 +24,10 @@
 //!
 //! The client runs on Tokio. It sets no deadline: wrap a call in `tokio::time::timeout`.
 
+mod batches;
+mod blobs;
 mod client;
+mod collections;
 mod connect;
 mod error;
 mod options;
@@ -32,7 +35,12 @@ mod platform;
 mod resolve;
 mod stream;
 
+pub use batches::Progress;
+pub use blobs::{BlobKey, BlobProgram, BlobPut, BlobStream, BlobVariant, OpenBlobs};
 pub use client::Client;
+pub use collections::{
+    Attachment, CollectionProgram, CollectionStream, OpenCollection, Target, VersionWatch,
+};
 pub use error::Error;
 pub use options::Options;
 #[doc(hidden)]

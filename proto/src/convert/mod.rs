@@ -1,5 +1,7 @@
 //! Conversions between the messages and the shared vocabulary.
 
+mod blob;
+mod collection;
 mod enums;
 mod expression;
 mod fact;
@@ -10,9 +12,11 @@ mod request;
 mod resource;
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 
 use shaderd_guest::Digest;
 
+pub use collection::check_membership;
 pub use reply::{decode_dependencies, decode_modules, encode_dependencies, encode_modules};
 
 /// A message is well-formed protobuf, but one of its fields makes no sense.
@@ -76,6 +80,12 @@ fn repeated_with<W, T>(
 
 fn each<'a, T, W: From<&'a T>>(values: &'a [T]) -> Vec<W> {
     values.iter().map(W::from).collect()
+}
+
+fn check_length(name: &str, bytes: usize, allowed: RangeInclusive<usize>) -> Result<()> {
+    let (least, most) = (allowed.start(), allowed.end());
+    let wrong = || InvalidField::new(format!("{bytes} bytes, not {least} to {most}")).within(name);
+    allowed.contains(&bytes).then_some(()).ok_or_else(wrong)
 }
 
 fn digest(bytes: &[u8]) -> Result<Digest> {

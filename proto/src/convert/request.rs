@@ -1,10 +1,11 @@
 use bytes::Bytes;
-use shaderd_guest::{Digest, Guest, Host, Layout, Request, Shader};
+use shaderd_guest::{Digest, Guest, Layout, Request, Shader};
 
+use super::collection::check_membership;
 use super::enums::{Numbered, named, unknown};
-use super::{InvalidField, Result, digest, each, field, repeated, repeated_with};
+use super::{InvalidField, Result, digest, each, repeated, repeated_with};
 use crate::v1::{self, shader::Content};
-use crate::{Lookup, Priority};
+use crate::{Lookup, Priority, Target};
 
 /// The `id` is left at 0.
 impl From<&Lookup> for v1::LookupRequest {
@@ -23,6 +24,8 @@ impl From<&Lookup> for v1::LookupRequest {
             priority: priority.into(),
             cache_only: lookup.cache_only,
             omit_output: lookup.omit_output,
+            collection: lookup.collection.clone(),
+            attachment: lookup.attachment.clone(),
         }
     }
 }
@@ -38,19 +41,17 @@ impl TryFrom<v1::LookupRequest> for Lookup {
             digests.extend(digest.map(|digest| (shader.stage, digest)));
             Ok(shader)
         })?;
-        let request = Request {
-            shaders,
-            host: message.host.map_or(Ok(Host::default()), |host| field("host", host))?,
-            layout: field("layout", message.layout.unwrap_or_default())?,
-        };
+        let Target { host, layout } = Target::from_fields(message.host, message.layout)?;
+        let request = Request { shaders, host, layout };
         request.validate().map_err(InvalidField::new)?;
         let priority = match v1::Priority::try_from(message.priority) {
             Ok(v1::Priority::Live) => Priority::Live,
             Ok(v1::Priority::Background) => Priority::Background,
             Err(_) => return Err(unknown(message.priority).within("priority")),
         };
-        let (cache_only, omit_output) = (message.cache_only, message.omit_output);
-        Ok(Self { request, digests, priority, cache_only, omit_output })
+        let v1::LookupRequest { cache_only, omit_output, collection, attachment, .. } = message;
+        check_membership(&collection, attachment.as_ref())?;
+        Ok(Self { request, digests, priority, cache_only, omit_output, collection, attachment })
     }
 }
 
