@@ -12,7 +12,7 @@ fn through_the_wire<M: Message + Default>(message: M) -> M {
     M::decode(message.encode_to_vec().as_slice()).unwrap()
 }
 
-fn expression() -> Source {
+fn expression() -> Expression {
     let mut nodes = vec![
         Node::Constant(u64::MAX),
         Node::UserRegister(3),
@@ -22,7 +22,7 @@ fn expression() -> Source {
     ];
     let binary = |&operator| Node::Binary { operator, left: 4, right: 0 };
     nodes.extend(Operator::VARIANTS.iter().map(binary));
-    Source::Expression(Expression::new(nodes, vec![5, 0]).unwrap())
+    Expression::new(nodes, vec![5, 0]).unwrap()
 }
 
 fn shape(dimension: Dimension) -> ImageShape {
@@ -39,7 +39,13 @@ fn facts() -> Vec<Fact> {
         Fact::new(Question::AttributeType(0), Answer::Scalar(Scalar::Sint)),
         Fact::new(Question::TargetType(7), Answer::Scalar(Scalar::Uint)),
         Fact::new(Question::Captures, Answer::Captures(vec![capture])),
-        Fact { guessed: true, ..Fact::new(Question::Buffer(expression()), buffer) },
+        Fact::new(Question::BufferFormat(Source::Memory(expression())), Answer::Words(vec![77])),
+        Fact::new(Question::Swizzle(Source::Words(expression())), Answer::Words(vec![0xfac])),
+        Fact::new(Question::Interpolator(3), Answer::Words(vec![0x401])),
+        Fact {
+            guessed: true,
+            ..Fact::new(Question::Buffer(Source::Expression(expression())), buffer)
+        },
     ];
     for (index, &dimension) in (0..).zip(Dimension::VARIANTS) {
         facts.push(Fact::new(Question::Image(slot(index)), Answer::Image(shape(dimension))));
@@ -84,7 +90,7 @@ fn module() -> Module {
     ];
     let binding = |(binding, descriptor)| Binding {
         at: BindPoint { set: 0, binding },
-        source: expression(),
+        source: Source::Expression(expression()),
         descriptor,
         read: true,
         written: false,
@@ -145,7 +151,8 @@ fn an_output_survives_the_wire() {
 #[test]
 fn the_other_outcomes_survive_the_wire() {
     let back = |reply| Reply::try_from(through_the_wire(reply)).unwrap();
-    let questions = vec![Question::Code { length: 0 }, Question::Image(expression())];
+    let questions =
+        vec![Question::Code { length: 0 }, Question::Image(Source::Expression(expression()))];
     let needs = vec![StageQuestions { stage: Stage::VertexA, questions }];
     assert_eq!(back(v1::Reply::needs(&needs)), Reply::Needs(needs));
     assert_eq!(back(v1::Reply::miss(Stage::VARIANTS)), Reply::Miss(Stage::VARIANTS.to_vec()));

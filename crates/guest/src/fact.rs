@@ -30,6 +30,10 @@ pub enum Question {
     Format(Source),
     /// The shape of a buffer.
     Buffer(Source),
+    /// One word: the number of an RDNA2 buffer's format.
+    BufferFormat(Source),
+    /// One word: the twelve `DST_SEL` bits of an RDNA2 buffer or storage image.
+    Swizzle(Source),
     /// Whether a texture is sampled with coordinates from 0 to 1, rather than in texels.
     Normalized(Source),
     Setting(Setting),
@@ -39,6 +43,8 @@ pub enum Question {
     TargetType(u32),
     /// What transform feedback records: nothing, if it is off.
     Captures,
+    /// One word: the `SPI_PS_INPUT_CNTL` of this number.
+    Interpolator(u32),
 }
 
 /// State that the guest keeps in registers, and that a few words describe.
@@ -74,12 +80,40 @@ pub enum Setting {
     PerSampleShading,
     /// 1 if blending takes a second source colour. Otherwise 0.
     DualSourceBlend,
+    /// Lanes in a wave: 32 or 64.
+    WaveSize,
+    /// Bits 9:0 of RDNA2's `MODE` at the start: rounding, denormals, `DX10_CLAMP` and `IEEE`.
+    FloatMode,
+    /// How many user registers are loaded: up to 32.
+    UserRegisterCount,
+    /// Two words: the first vector register that a wave's halves share, and how many they do.
+    SharedVectorRegisters,
+    /// What follows the user registers. Bits 0 to 2: the group's x, y and z. Bit 3: its size.
+    ComputeInputs,
+    /// 1 if the vertex stage has the NGG form, and 0 if the legacy one.
+    PrimitiveShader,
+    /// `PA_CL_VS_OUT_CNTL`.
+    VertexOutputs,
+    /// `SPI_PS_INPUT_ADDR`.
+    PixelInputs,
+    /// `SPI_BARYC_CNTL`.
+    PixelInputModes,
+    /// `DB_SHADER_CONTROL`.
+    PixelOutputs,
+    /// `SPI_SHADER_COL_FORMAT`.
+    ColorExportFormats,
+    /// `SPI_SHADER_Z_FORMAT`.
+    DepthExportFormat,
 }
 
 impl Setting {
     /// How many words answer it.
     pub fn words(self) -> usize {
-        if matches!(self, Self::WorkgroupSize | Self::Tessellation) { 3 } else { 1 }
+        match self {
+            Self::WorkgroupSize | Self::Tessellation => 3,
+            Self::SharedVectorRegisters => 2,
+            _ => 1,
+        }
     }
 
     fn accepts(self, words: &[u32]) -> bool {
@@ -90,7 +124,18 @@ impl Setting {
             Self::WorkgroupSize
             | Self::SharedMemorySize
             | Self::LocalMemorySize
-            | Self::TextureBufferSlot => true,
+            | Self::TextureBufferSlot
+            | Self::VertexOutputs
+            | Self::PixelInputs
+            | Self::PixelInputModes
+            | Self::PixelOutputs
+            | Self::ColorExportFormats
+            | Self::DepthExportFormat => true,
+            Self::WaveSize => matches!(words[0], 32 | 64),
+            Self::FloatMode => words[0] <= 0x3ff,
+            Self::UserRegisterCount => words[0] <= 32,
+            Self::SharedVectorRegisters => words[0].saturating_add(words[1]) <= 256,
+            Self::ComputeInputs => words[0] <= 0xf,
             Self::InputTopology => Topology::from_repr(words[0]).is_some(),
             Self::Tessellation => {
                 TessDomain::from_repr(words[0]).is_some()
@@ -104,6 +149,7 @@ impl Setting {
             | Self::LowerLeftOrigin
             | Self::EarlyFragmentTests
             | Self::PerSampleShading
+            | Self::PrimitiveShader
             | Self::DualSourceBlend => words[0] <= 1,
         }
     }
@@ -144,6 +190,9 @@ impl Question {
                 words.len() == *count as usize
             }
             (Self::Setting(setting), Answer::Words(words)) => setting.accepts(words),
+            (Self::BufferFormat(_), Answer::Words(words)) => matches!(words[..], [..=0x7f]),
+            (Self::Swizzle(_), Answer::Words(words)) => matches!(words[..], [..=0xfff]),
+            (Self::Interpolator(_), Answer::Words(words)) => words.len() == 1,
             (Self::Captures, Answer::Captures(captures)) => Capture::are_consistent(captures),
             (Self::Normalized(_), Answer::Flag(_))
             | (Self::AttributeType(_) | Self::TargetType(_), Answer::Scalar(_))
@@ -167,6 +216,9 @@ impl fmt::Display for Question {
             Self::Normalized(source) => write!(f, "whether {source} is normalised"),
             Self::AttributeType(location) => write!(f, "the type of vertex attribute {location}"),
             Self::TargetType(location) => write!(f, "the type of render target {location}"),
+            Self::BufferFormat(source) => write!(f, "the format of buffer {source}"),
+            Self::Swizzle(source) => write!(f, "the swizzle of {source}"),
+            Self::Interpolator(number) => write!(f, "the control of interpolator {number}"),
             Self::Captures => f.write_str("what transform feedback records"),
             Self::Setting(setting) => write!(f, "the setting {setting}"),
             Self::Buffer(source) => write!(f, "the shape of buffer {source}"),

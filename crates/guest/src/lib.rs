@@ -13,6 +13,7 @@ mod layout;
 pub mod link;
 mod pipeline;
 mod program;
+pub mod rdna2;
 mod recipe;
 mod resource;
 

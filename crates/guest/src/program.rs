@@ -16,7 +16,7 @@ pub mod limits {
     /// Facts about one shader.
     pub const FACTS: usize = 4096;
     /// Nodes, and results, of one expression.
-    pub const EXPRESSION_NODES: usize = 1024;
+    pub const EXPRESSION_NODES: usize = 4096;
     /// Ranges in one layout.
     pub const LAYOUT_RANGES: usize = 4096;
 }

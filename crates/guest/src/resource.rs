@@ -63,6 +63,11 @@ pub enum Source {
     Slot(Slot),
     /// The words of a descriptor, handle or pointer.
     Expression(Expression),
+    /// Guest memory, by four words: the halves of an address, and the least and the most bytes that
+    /// may be bound from there.
+    Memory(Expression),
+    /// No resource of the guest's: a buffer that the client fills with these words.
+    Words(Expression),
 }
 
 impl fmt::Display for Source {
@@ -70,6 +75,8 @@ impl fmt::Display for Source {
         match self {
             Self::Slot(slot) => slot.fmt(f),
             Self::Expression(expression) => expression.fmt(f),
+            Self::Memory(expression) => write!(f, "the memory at {expression}"),
+            Self::Words(expression) => write!(f, "the words {expression}"),
         }
     }
 }
@@ -116,7 +123,8 @@ pub struct ImageShape {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct BufferShape {
     pub stride: u32,
-    /// The descriptor's format, swizzle and addressing modes, in the guest's own encoding.
+    /// How it is addressed: bits 29:28 and 23:21 of an RDNA2 descriptor's last word, and bit 31 of
+    /// its second, each in its place.
     pub mode: u32,
 }
 

@@ -82,6 +82,8 @@ same_variants! {
         WorkgroupSize SharedMemorySize LocalMemorySize TextureBufferSlot
         InputTopology Tessellation AlphaTest FixedPointSize DepthMinusOneToOne ClipDistances
         LowerLeftOrigin EarlyFragmentTests PerSampleShading DualSourceBlend
+        WaveSize FloatMode UserRegisterCount SharedVectorRegisters ComputeInputs PrimitiveShader
+        VertexOutputs PixelInputs PixelInputModes PixelOutputs ColorExportFormats DepthExportFormat
     }
     Operator = Operator { Add Subtract Multiply And Or Xor ShiftLeft ShiftRight }
     FailureKind = FailureKind { Malformed Unsupported Limit Internal }

@@ -38,6 +38,9 @@ impl From<&Question> for v1::Question {
             &Question::TargetType(location) => Kind::TargetType(location),
             Question::Captures => Kind::Captures(v1::CapturesQuestion {}),
             Question::Buffer(source) => Kind::Buffer(source.into()),
+            Question::BufferFormat(source) => Kind::BufferFormat(source.into()),
+            Question::Swizzle(source) => Kind::Swizzle(source.into()),
+            &Question::Interpolator(number) => Kind::Interpolator(number),
         };
         Self { kind: Some(kind) }
     }
@@ -61,6 +64,9 @@ impl TryFrom<v1::Question> for Question {
             Kind::TargetType(location) => Self::TargetType(location),
             Kind::Captures(_) => Self::Captures,
             Kind::Buffer(source) => Self::Buffer(field("buffer", source)?),
+            Kind::BufferFormat(source) => Self::BufferFormat(field("buffer_format", source)?),
+            Kind::Swizzle(source) => Self::Swizzle(field("swizzle", source)?),
+            Kind::Interpolator(number) => Self::Interpolator(number),
         })
     }
 }

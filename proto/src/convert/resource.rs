@@ -9,6 +9,8 @@ impl From<&Source> for v1::Source {
         let kind = match source {
             Source::Slot(slot) => Kind::Slot(slot.into()),
             Source::Expression(expression) => Kind::Expression(expression.into()),
+            Source::Memory(expression) => Kind::Memory(expression.into()),
+            Source::Words(expression) => Kind::Words(expression.into()),
         };
         Self { kind: Some(kind) }
     }
@@ -21,6 +23,8 @@ impl TryFrom<v1::Source> for Source {
         match source.kind.ok_or_else(InvalidField::missing)? {
             Kind::Slot(slot) => field("slot", slot).map(Self::Slot),
             Kind::Expression(expression) => field("expression", expression).map(Self::Expression),
+            Kind::Memory(expression) => field("memory", expression).map(Self::Memory),
+            Kind::Words(expression) => field("words", expression).map(Self::Words),
         }
     }
 }

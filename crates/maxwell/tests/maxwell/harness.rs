@@ -130,6 +130,7 @@ impl Machine {
                         words.extend(&self.memory[&base][first..]);
                     }
                 }
+                _ => panic!("Maxwell has no source like {source}"),
             }
             interpreter.buffers.insert(*slot, words);
         }
