@@ -125,6 +125,10 @@ impl Instruction {
                 Operand::Literal(self.literal())
             }
             (Opcode::Vector(opcode), _) if index == 2 && opcode.accumulates() => self.destination(),
+            (Opcode::Vector(_), _) if index == 3 => Operand::VCC,
+            (_, Format::Sop1) | (Opcode::Scalar(Scalar::s_cmovk_i32), _) if index == 1 => {
+                self.destination()
+            }
             (Opcode::Scalar(opcode), Format::Sopk) => self.sopk_source(opcode, index),
             (_, Format::Sop1 | Format::Sop2 | Format::Sopc) => self.operand(8 * n, 8),
             (Opcode::Interp(_), _) if index == 1 && self.opcode.row().format == Format::Vintrp => {
