@@ -5,6 +5,7 @@
 //! [`passes::optimise`] turns variables into SSA, and [`structure::structurise`] gives any graph
 //! the nesting that SPIR-V demands.
 
+pub mod arithmetic;
 mod builder;
 mod dominators;
 mod eval;

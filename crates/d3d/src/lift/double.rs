@@ -1,9 +1,9 @@
 //! Double precision. A register holds two doubles: in `xy` and in `zw`.
 
 use shaderd_guest::Failure;
+use shaderd_ir::arithmetic::{to_signed, to_unsigned};
 use shaderd_ir::{Op, Type, Value};
 
-use super::convert::{to_signed, to_unsigned};
 use super::float::{choose, compare, reciprocal};
 use super::registers::{NO_COMPONENTS, Number};
 use super::{Decoded, Lifted, Lifter};

@@ -1,5 +1,6 @@
 //! Integer arithmetic, logic and bit fields.
 
+use shaderd_ir::arithmetic::{count_from_top, masked_differences, wrapping_shift, wrapping_span};
 use shaderd_ir::{Builder, Op, Value};
 
 use super::alu::Compute::{One, Two};
@@ -41,18 +42,18 @@ pub(super) fn rule(opcode: Opcode) -> Option<Rule> {
         Opcode::Or => One(|b, x| b.op(Op::Or, x)),
         Opcode::Xor => One(|b, x| b.op(Op::Xor, x)),
         Opcode::Not => One(|b, x| b.op(Op::Not, x)),
-        Opcode::Ishl => One(|b, x| shift(b, Op::Shl, x)),
-        Opcode::Ishr => One(|b, x| shift(b, Op::SShr, x)),
-        Opcode::Ushr => One(|b, x| shift(b, Op::UShr, x)),
+        Opcode::Ishl => One(|b, x| wrapping_shift(b, Op::Shl, x[0], x[1])),
+        Opcode::Ishr => One(|b, x| wrapping_shift(b, Op::SShr, x[0], x[1])),
+        Opcode::Ushr => One(|b, x| wrapping_shift(b, Op::UShr, x[0], x[1])),
         Opcode::Countbits => One(|b, x| b.op(Op::BitCount, x)),
         Opcode::Bfrev => One(|b, x| b.op(Op::BitReverse, x)),
         Opcode::FirstbitLo => One(|b, x| b.op(Op::FindLsb, x)),
-        Opcode::FirstbitHi => One(|b, x| count_from_top(b, Op::UFindMsb, x)),
-        Opcode::FirstbitShi => One(|b, x| count_from_top(b, Op::SFindMsb, x)),
+        Opcode::FirstbitHi => One(|b, x| count_from_top(b, Op::UFindMsb, x[0])),
+        Opcode::FirstbitShi => One(|b, x| count_from_top(b, Op::SFindMsb, x[0])),
         Opcode::Ubfe => One(|b, x| extract(b, Op::UBitExtract, x)),
         Opcode::Ibfe => One(|b, x| extract(b, Op::SBitExtract, x)),
         Opcode::Bfi => One(|b, x| {
-            let [offset, width] = field(b, x[1], x[0]);
+            let [offset, width] = wrapping_span(b, x[1], x[0]);
             b.op(Op::BitInsert, &[x[3], x[2], offset, width])
         }),
         _ => return None,
@@ -75,41 +76,7 @@ fn one_if_below(b: &mut Builder, left: Value, right: Value) -> Value {
     b.or_zero(below, one)
 }
 
-/// Only the count's low five bits matter.
-fn shift(b: &mut Builder, op: Op, x: &[Value]) -> Value {
-    let count = b.op_word(Op::And, x[1], 31);
-    b.op(op, &[x[0], count])
-}
-
-fn count_from_top(b: &mut Builder, search: Op, x: &[Value]) -> Value {
-    let (position, top) = (b.op(search, x), b.word(31));
-    let from_top = b.op(Op::ISub, &[top, position]);
-    let found = b.op_word(Op::INe, position, u32::MAX);
-    b.select(found, from_top, position)
-}
-
-/// Offset and width count five bits each, and a field stops at bit 31.
-fn field(b: &mut Builder, offset: Value, width: Value) -> [Value; 2] {
-    let [offset, width] = [offset, width].map(|value| b.op_word(Op::And, value, 31));
-    let all = b.word(32);
-    let room = b.op(Op::ISub, &[all, offset]);
-    [offset, b.op(Op::UMin, &[width, room])]
-}
-
 fn extract(b: &mut Builder, op: Op, x: &[Value]) -> Value {
-    let [offset, width] = field(b, x[1], x[0]);
+    let [offset, width] = wrapping_span(b, x[1], x[0]);
     b.op(op, &[x[2], offset, width])
-}
-
-/// Adds the absolute difference of each pair of bytes, bar those whose reference is 0.
-fn masked_differences(b: &mut Builder, reference: Value, source: Value, start: Value) -> Value {
-    [0, 8, 16, 24].into_iter().fold(start, |sum, offset| {
-        let [offset, width] = [b.word(offset), b.word(8)];
-        let bytes = [reference, source].map(|word| b.op(Op::UBitExtract, &[word, offset, width]));
-        let ends = [Op::UMax, Op::UMin].map(|op| b.op(op, &bytes));
-        let difference = b.op(Op::ISub, &ends);
-        let counts = b.op_word(Op::INe, bytes[0], 0);
-        let term = b.or_zero(counts, difference);
-        b.op(Op::IAdd, &[sum, term])
-    })
 }

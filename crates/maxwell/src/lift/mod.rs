@@ -18,6 +18,9 @@ use shaderd_ir::{Builder, FloatRules, Function, Module};
 use crate::decode::{Code, Instruction, Opcode};
 use crate::flow::{self, Graph};
 
+/// The one NaN that the hardware makes of a half.
+const HALF_NAN: u16 = 0x7fff;
+
 type Lifted<T = ()> = Result<T, Failure>;
 type Handler = fn(&mut Lifter, Instruction) -> Lifted;
 

@@ -1,12 +1,9 @@
 //! Integer addition, with carries in and out.
 
+use shaderd_ir::arithmetic::{Pair, apply_if, field, is_negative, word_if};
 use shaderd_ir::{Builder, Op, Value};
 
-use super::operands::{
-    CC, CC_IMM32, apply_if, either, field, immediate32, integers, is_negative, is_zero, set_flags,
-    word_if,
-};
-use super::pair::Pair;
+use super::operands::{CC, CC_IMM32, either, immediate32, integers, is_zero, set_flags};
 use super::{refuse_if, reserved};
 use crate::decode::{Form, Instruction, Opcode, Predicate};
 use crate::lift::registers::Flag;

@@ -1,9 +1,9 @@
 //! Shifts, bit fields and bit counts.
 
+use shaderd_ir::arithmetic::{Pair, apply_if, count_from_top, field, shift};
 use shaderd_ir::{Builder, Op, Value};
 
-use super::operands::{CC, apply_if, field, integers, write_integer};
-use super::pair::{Pair, shift};
+use super::operands::{CC, integers, write_integer};
 use super::{refuse_if, reserved};
 use crate::decode::{Form, Instruction, Opcode};
 use crate::lift::registers::Immediate;
@@ -85,12 +85,8 @@ pub fn bfi(l: &mut Lifter, i: Instruction) -> Lifted {
 pub fn flo(l: &mut Lifter, i: Instruction) -> Lifted {
     let x = counted_source(l, i)?;
     let b = &mut l.b;
-    let mut position = b.op(if i.flag(48) { Op::SFindMsb } else { Op::UFindMsb }, &[x]);
-    if i.flag(41) {
-        let (missing, from_top) =
-            (b.op_word(Op::SLt, position, 0), b.op_word(Op::Xor, position, 31));
-        position = b.select(missing, position, from_top);
-    }
+    let search = if i.flag(48) { Op::SFindMsb } else { Op::UFindMsb };
+    let position = if i.flag(41) { count_from_top(b, search, x) } else { b.op(search, &[x]) };
     write_integer(l, i, position, CC)
 }
 

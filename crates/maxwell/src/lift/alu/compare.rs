@@ -2,63 +2,16 @@
 //!
 //! A test has a bit each for less, equal and greater, and for floats one for unordered.
 
+use shaderd_ir::arithmetic::{
+    apply_if, compare_floats, compare_integers, flush_below, test_order, word_if,
+};
 use shaderd_ir::{Builder, Op, Value};
 
-use super::operands::{
-    CC, apply_if, either, floats, flush_below, integers, is_zero, modified, set_flags, word_if,
-    write_integer,
-};
+use super::operands::{CC, either, floats, integers, is_zero, modified, set_flags, write_integer};
 use super::reserved;
 use crate::decode::{Instruction, Opcode, Predicate};
 use crate::lift::registers::{Flag, Immediate};
 use crate::lift::{Lifted, Lifter};
-
-pub fn compare_integers(b: &mut Builder, test: u32, signed: bool, [x, y]: [Value; 2]) -> Value {
-    let (less, at_most) = if signed { (Op::SLt, Op::SLe) } else { (Op::ULt, Op::ULe) };
-    match test {
-        1 => b.op(less, &[x, y]),
-        2 => b.op(Op::IEq, &[x, y]),
-        3 => b.op(at_most, &[x, y]),
-        4 => b.op(less, &[y, x]),
-        5 => b.op(Op::INe, &[x, y]),
-        6 => b.op(at_most, &[y, x]),
-        _ => b.bool(test != 0),
-    }
-}
-
-/// An integer test, given whether the first operand is less and whether it is equal.
-pub fn test_order(b: &mut Builder, test: u32, less: Value, equal: Value) -> Value {
-    let inverted = test & 4 != 0;
-    let holds = match if inverted { 7 - test } else { test } {
-        0 => b.bool(false),
-        1 => less,
-        2 => equal,
-        _ => b.op(Op::BoolOr, &[less, equal]),
-    };
-    apply_if(b, inverted, Op::BoolNot, holds)
-}
-
-pub fn compare_floats(b: &mut Builder, test: u32, [x, y]: [Value; 2]) -> Value {
-    let inverted = test & 8 != 0;
-    let holds = match if inverted { 15 - test } else { test } {
-        0 => b.bool(false),
-        1 => b.op(Op::FLt, &[x, y]),
-        2 => b.op(Op::FEq, &[x, y]),
-        3 => b.op(Op::FLe, &[x, y]),
-        4 => b.op(Op::FLt, &[y, x]),
-        5 => {
-            let sides = [b.op(Op::FLt, &[x, y]), b.op(Op::FLt, &[y, x])];
-            b.op(Op::BoolOr, &sides)
-        }
-        6 => b.op(Op::FLe, &[y, x]),
-        _ => {
-            let nans = [x, y].map(|operand| b.op(Op::IsNan, &[operand]));
-            let unordered = b.op(Op::BoolOr, &nans);
-            b.op(Op::BoolNot, &[unordered])
-        }
-    };
-    apply_if(b, inverted, Op::BoolNot, holds)
-}
 
 /// Flushes denormal singles, unless one operand is a constant that no denormal could be taken for.
 fn flushed(b: &mut Builder, operands: [Value; 2]) -> [Value; 2] {

@@ -1,17 +1,18 @@
 //! Conversions between integers and floats of every size.
 
+use shaderd_ir::arithmetic::{
+    Pair, Rounding, SIGN, apply_if, field, flush_below, is_double, is_negative, precise, scale,
+    shift, word_if,
+};
 use shaderd_ir::{Builder, Op, Type, Value};
 
 use super::operands::{
-    CC, SIGN, apply_if, field, flush_below, is_double, is_negative, modified, pair_b,
-    set_float_flags, word_if, write_float, write_integer, write_pair,
+    CC, modified, pair_b, rounding_at, set_float_flags, write_float, write_integer, write_pair,
 };
-use super::pair::{Pair, shift};
-use super::rounding::{Rounding, precise, scale};
 use super::{refuse_if, reserved};
 use crate::decode::{Form, Instruction};
 use crate::lift::registers::Immediate;
-use crate::lift::{Lifted, Lifter};
+use crate::lift::{HALF_NAN, Lifted, Lifter};
 
 const DESTINATION_SIZE: u32 = 8;
 const SOURCE_SIZE: u32 = 10;
@@ -58,7 +59,7 @@ fn sees_denormals(rounding: Rounding) -> bool {
 }
 
 fn write_half(l: &mut Lifter, i: Instruction, x: Value, rounding: Rounding) -> Lifted {
-    let half = rounding.to_half(&mut l.b, x);
+    let half = rounding.to_half_or(&mut l.b, x, HALF_NAN);
     if i.flag(CC) {
         let rounded = l.b.op(Op::HalfToF, &[half]);
         set_float_flags(l, rounded);
@@ -69,7 +70,7 @@ fn write_half(l: &mut Lifter, i: Instruction, x: Value, rounding: Rounding) -> L
 
 pub fn f2f(l: &mut Lifter, i: Instruction) -> Lifted {
     let (from, to) = (size(i, SOURCE_SIZE, 16..=64)?, size(i, DESTINATION_SIZE, 16..=64)?);
-    let rounding = Rounding::at(i, ROUNDING);
+    let rounding = rounding_at(i, ROUNDING);
     let to_whole = from == to && i.flag(42);
     let keeps_value = to >= from && !to_whole;
     let x = float_source(l, i, keeps_value || sees_denormals(rounding))?;
@@ -115,7 +116,7 @@ impl Integer {
 pub fn f2i(l: &mut Lifter, i: Instruction) -> Lifted {
     let to =
         Integer { bits: size(i, DESTINATION_SIZE, 16..=64)?, signed: i.flag(DESTINATION_SIGNED) };
-    let rounding = Rounding::at(i, ROUNDING);
+    let rounding = rounding_at(i, ROUNDING);
     let x = float_source(l, i, sees_denormals(rounding))?;
     let b = &mut l.b;
     let whole = if rounding == Rounding::Zero { x } else { rounding.to_whole(b, x) };
@@ -167,7 +168,7 @@ fn word_source(l: &mut Lifter, i: Instruction, from: Integer) -> Lifted<Value> {
 
 pub fn i2f(l: &mut Lifter, i: Instruction) -> Lifted {
     let from = Integer { bits: size(i, SOURCE_SIZE, 8..=64)?, signed: i.flag(SOURCE_SIGNED) };
-    let (to, rounding) = (size(i, DESTINATION_SIZE, 16..=64)?, Rounding::at(i, ROUNDING));
+    let (to, rounding) = (size(i, DESTINATION_SIZE, 16..=64)?, rounding_at(i, ROUNDING));
     let ty = if to == 64 { Type::B64 } else { Type::B32 };
     // What cannot be negative, the least integer's magnitude included, is negated as a float.
     let signed = from.signed && !i.flag(ABSOLUTE);
@@ -184,7 +185,8 @@ pub fn i2f(l: &mut Lifter, i: Instruction) -> Lifted {
         let word = word_source(l, i, from)?;
         let word = apply_if(&mut l.b, negate_first, Op::INeg, word);
         let is_exact = from.bits < 32 || to == 64;
-        word_to_float(&mut l.b, word, signed, ty, if is_exact { Rounding::Nearest } else { inner })
+        let rounding = if is_exact { Rounding::Nearest } else { inner };
+        rounding.to_float(&mut l.b, word, signed, ty)
     };
     if negate_last {
         let zero = l.b.float_like(x, 0.0);
@@ -193,21 +195,9 @@ pub fn i2f(l: &mut Lifter, i: Instruction) -> Lifted {
     if to == 16 { write_half(l, i, x, rounding) } else { write_float(l, i, x, CC) }
 }
 
-fn word_to_float(b: &mut Builder, x: Value, signed: bool, ty: Type, rounding: Rounding) -> Value {
-    let op = if signed { Op::SToF } else { Op::UToF };
-    if rounding == Rounding::Nearest {
-        return b.inst(op, ty, 0, &[x]);
-    }
-    let halves = [0xffff_0000, 0xffff].map(|mask| {
-        let half = b.op_word(Op::And, x, mask);
-        b.inst(op, ty, 0, &[half])
-    });
-    rounding.add(b, halves)
-}
-
 fn pair_to_float(b: &mut Builder, x: Pair, signed: bool, ty: Type, rounding: Rounding) -> Value {
     if ty == Type::B64 {
-        let high = word_to_float(b, x.high, signed, ty, Rounding::Nearest);
+        let high = Rounding::Nearest.to_float(b, x.high, signed, ty);
         let terms = [scale(b, high, WORD_RANGE), b.inst(Op::UToF, ty, 0, &[x.low])];
         return rounding.add(b, terms);
     }
@@ -226,7 +216,7 @@ fn pair_to_float(b: &mut Builder, x: Pair, signed: bool, ty: Type, rounding: Rou
     let parts = [x.low_after_right(b, Op::UShr, count), b.op_word(Op::UMin, lost, 1)];
     let word = b.op(Op::Or, &parts);
     let exponent = b.op_word(Op::IAdd, count, 127);
-    let factors = [word_to_float(b, word, signed, ty, rounding), b.op_word(Op::Shl, exponent, 23)];
+    let factors = [rounding.to_float(b, word, signed, ty), b.op_word(Op::Shl, exponent, 23)];
     precise(b, Op::FMul, &factors)
 }
 

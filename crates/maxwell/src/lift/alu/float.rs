@@ -1,12 +1,11 @@
 //! Arithmetic on singles and doubles. It leaves denormals to the host, with or without `.FTZ`.
 
+use shaderd_ir::arithmetic::{Pair, Rounding, absorb_zero, apply_if, field, precise, scale};
 use shaderd_ir::{Builder, Op, Value};
 
 use super::operands::{
-    CC, CC_IMM32, apply_if, either, field, floats, immediate32, modified, pair_c, write_float,
+    CC, CC_IMM32, either, floats, immediate32, modified, pair_c, rounding_at, write_float,
 };
-use super::pair::Pair;
-use super::rounding::{Rounding, precise, scale};
 use super::{refuse_if, reserved};
 use crate::decode::{Instruction, Opcode};
 use crate::lift::registers::Immediate;
@@ -25,7 +24,7 @@ fn finish(l: &mut Lifter, i: Instruction, result: Value, saturate: bool, cc: u32
 
 pub fn fadd(l: &mut Lifter, i: Instruction) -> Lifted {
     let terms = modified_sources(l, i)?;
-    let sum = Rounding::at(i, 39).add(&mut l.b, terms);
+    let sum = rounding_at(i, 39).add(&mut l.b, terms);
     finish(l, i, sum, i.opcode == Opcode::Fadd && i.flag(50), CC)
 }
 
@@ -34,14 +33,6 @@ pub fn fadd32i(l: &mut Lifter, i: Instruction) -> Lifted {
     let terms = [modified(&mut l.b, i, x, 54, 56), modified(&mut l.b, i, y, 57, 53)];
     let sum = Rounding::Nearest.add(&mut l.b, terms);
     write_float(l, i, sum, CC_IMM32)
-}
-
-/// Under `.FMZ`, zero times anything is zero. Anything below `least` counts as zero.
-pub fn absorb_zero(b: &mut Builder, factors: [Value; 2], least: f32) -> [Value; 2] {
-    let sizes = factors.map(|factor| b.op(Op::FAbs, &[factor]));
-    let operands = [b.op(Op::FMin, &sizes), b.float(least)];
-    let (has_zero, zero) = (b.op(Op::FLt, &operands), b.float(0.0));
-    factors.map(|factor| b.select(has_zero, zero, factor))
 }
 
 /// The factors as the denormal mode at bit `first` has them multiplied.
@@ -68,7 +59,7 @@ pub fn fmul(l: &mut Lifter, i: Instruction) -> Lifted {
         code @ 4..=6 => scale(&mut l.b, x, f64::from(1 << (7 - code))),
         other => return Err(reserved("scale", other)),
     };
-    let product = Rounding::at(i, 39).multiply(&mut l.b, [x, y]);
+    let product = rounding_at(i, 39).multiply(&mut l.b, [x, y]);
     finish(l, i, product, i.flag(50), CC)
 }
 
@@ -81,7 +72,7 @@ pub fn fmul32i(l: &mut Lifter, i: Instruction) -> Lifted {
 
 pub fn dmul(l: &mut Lifter, i: Instruction) -> Lifted {
     let factors = factors(l, i)?;
-    let product = Rounding::at(i, 39).multiply(&mut l.b, factors);
+    let product = rounding_at(i, 39).multiply(&mut l.b, factors);
     write_float(l, i, product, CC)
 }
 
@@ -89,7 +80,7 @@ pub fn ffma(l: &mut Lifter, i: Instruction) -> Lifted {
     let (factors, z) = (factors(l, i)?, l.source_c(i)?);
     let b = &mut l.b;
     let ([x, y], z) = (in_mode(b, i, 53, factors)?, apply_if(b, i.flag(49), Op::FNeg, z));
-    let result = Rounding::at(i, 51).multiply_add(b, [x, y, z]);
+    let result = rounding_at(i, 51).multiply_add(b, [x, y, z]);
     finish(l, i, result, i.flag(50), CC)
 }
 
@@ -105,7 +96,7 @@ pub fn ffma32i(l: &mut Lifter, i: Instruction) -> Lifted {
 pub fn dfma(l: &mut Lifter, i: Instruction) -> Lifted {
     let ([x, y], z) = (factors(l, i)?, pair_c(l, i)?.to_double(&mut l.b));
     let z = apply_if(&mut l.b, i.flag(49), Op::FNeg, z);
-    let result = Rounding::at(i, 50).multiply_add(&mut l.b, [x, y, z]);
+    let result = rounding_at(i, 50).multiply_add(&mut l.b, [x, y, z]);
     write_float(l, i, result, CC)
 }
 

@@ -1,15 +1,17 @@
 //! Pairs of halves. Each is computed as a single and then rounded, so the host needs no halves.
 
+use shaderd_ir::arithmetic::{
+    Rounding, absorb_zero, apply_if, compare_floats, flush_below, has_bits, insert, precise,
+    word_if,
+};
 use shaderd_ir::{Builder, Op, Value};
 
-use super::compare::{combine, compare_floats, write_predicates};
-use super::float::absorb_zero;
-use super::operands::{apply_if, flush_below, has_bits, immediate32, insert, word_if};
+use super::compare::{combine, write_predicates};
+use super::operands::immediate32;
 use super::reserved;
-use super::rounding::{Rounding, precise};
 use crate::decode::{Form, Instruction, Opcode};
 use crate::lift::registers::Immediate;
-use crate::lift::{Lifted, Lifter};
+use crate::lift::{HALF_NAN, Lifted, Lifter};
 
 const LEAST_NORMAL: f32 = 1.0 / (1 << 14) as f32;
 
@@ -136,7 +138,7 @@ fn compute(l: &mut Lifter, i: Instruction, op: Op, sources: &[Source], mode: u32
         }
         let result = precise(b, op, &operands);
         let result = apply_if(b, saturates(i), Op::Saturate, result);
-        let bits = Rounding::Nearest.to_half(b, result);
+        let bits = Rounding::Nearest.to_half_or(b, result, HALF_NAN);
         if mode == 0 {
             return bits;
         }

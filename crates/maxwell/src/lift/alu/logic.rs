@@ -1,8 +1,9 @@
 //! Bitwise logic.
 
+use shaderd_ir::arithmetic::apply_if;
 use shaderd_ir::{Builder, Op, Value};
 
-use super::operands::{CC, CC_IMM32, apply_if, immediate32, integers, set_integer_flags};
+use super::operands::{CC, CC_IMM32, immediate32, integers, set_integer_flags};
 use super::refuse_if;
 use crate::decode::{Form, Instruction};
 use crate::lift::{Lifted, Lifter};

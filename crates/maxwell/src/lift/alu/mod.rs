@@ -10,8 +10,6 @@ mod logic;
 mod moves;
 mod multiply;
 mod operands;
-mod pair;
-mod rounding;
 mod video;
 
 use shaderd_guest::Failure;

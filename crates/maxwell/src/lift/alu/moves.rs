@@ -1,8 +1,9 @@
 //! Moves between registers, predicates and flags.
 
+use shaderd_ir::arithmetic::{field, has_bits, insert, word_if};
 use shaderd_ir::{Builder, Op, Type, Value};
 
-use super::operands::{FLAGS, field, has_bits, immediate32, insert, integers, word_if};
+use super::operands::{FLAGS, immediate32, integers};
 use super::reserved;
 use crate::decode::{Instruction, Opcode, Predicate};
 use crate::lift::registers::Immediate;

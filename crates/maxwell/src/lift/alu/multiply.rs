@@ -1,12 +1,10 @@
 //! Integer multiplication.
 
+use shaderd_ir::arithmetic::{field, has_bits, insert, is_negative, word_if};
 use shaderd_ir::{Builder, Op, Value};
 
 use super::add::Addition;
-use super::operands::{
-    CC, CC_IMM32, field, has_bits, immediate32, insert, integers, is_negative, word_if,
-    write_integer,
-};
+use super::operands::{CC, CC_IMM32, immediate32, integers, write_integer};
 use super::reserved;
 use crate::decode::{Form, Instruction, Opcode};
 use crate::lift::{Lifted, Lifter};

@@ -1,8 +1,8 @@
 //! Sources, their modifiers, and results with their flags.
 
-use shaderd_ir::{Builder, Op, Type, Value};
+use shaderd_ir::arithmetic::{Pair, Rounding, apply_if, is_double, is_negative};
+use shaderd_ir::{Builder, Op, Value};
 
-use super::pair::Pair;
 use crate::decode::{Form, Instruction, Opcode, Register};
 use crate::lift::registers::{Flag, Immediate};
 use crate::lift::{Lifted, Lifter};
@@ -11,7 +11,10 @@ use crate::lift::{Lifted, Lifter};
 pub const CC: u32 = 47;
 /// The same, in an instruction with a 32-bit immediate.
 pub const CC_IMM32: u32 = 52;
-pub const SIGN: u32 = 1 << 31;
+
+pub fn rounding_at(i: Instruction, first: u32) -> Rounding {
+    [Rounding::Nearest, Rounding::Down, Rounding::Up, Rounding::Zero][i.bits(first, 2) as usize]
+}
 
 pub fn immediate32(l: &mut Lifter, i: Instruction) -> Value {
     l.b.word(i.bits(20, 32))
@@ -64,46 +67,10 @@ fn constant_pair(l: &mut Lifter, i: Instruction) -> Lifted<Pair> {
     Ok(Pair { low, high: l.constant_word(slot, offset | 4)? })
 }
 
-pub fn apply_if(b: &mut Builder, wanted: bool, op: Op, x: Value) -> Value {
-    if wanted { b.op(op, &[x]) } else { x }
-}
-
 /// A float after the modifiers in the bits `absolute` and `negate`.
 pub fn modified(b: &mut Builder, i: Instruction, x: Value, absolute: u32, negate: u32) -> Value {
     let x = apply_if(b, i.flag(absolute), Op::FAbs, x);
     apply_if(b, i.flag(negate), Op::FNeg, x)
-}
-
-/// Some bits of a word, extended. They must lie inside it.
-pub fn field(b: &mut Builder, x: Value, first: u32, count: u32, signed: bool) -> Value {
-    if first + count == 32 {
-        b.op_word(if signed { Op::SShr } else { Op::UShr }, x, first)
-    } else if first == 0 && !signed {
-        b.op_word(Op::And, x, (1 << count) - 1)
-    } else {
-        let operands = [x, b.word(first), b.word(count)];
-        b.op(if signed { Op::SBitExtract } else { Op::UBitExtract }, &operands)
-    }
-}
-
-pub fn insert(b: &mut Builder, base: Value, x: Value, first: u32, count: u32) -> Value {
-    let operands = [base, x, b.word(first), b.word(count)];
-    b.op(Op::BitInsert, &operands)
-}
-
-pub fn has_bits(b: &mut Builder, x: Value, mask: u32) -> Value {
-    let masked = b.op_word(Op::And, x, mask);
-    b.op_word(Op::INe, masked, 0)
-}
-
-pub fn is_negative(b: &mut Builder, x: Value) -> Value {
-    b.op_word(Op::SLt, x, 0)
-}
-
-/// `word` if `condition` holds, else zero.
-pub fn word_if(b: &mut Builder, condition: Value, word: u32) -> Value {
-    let word = b.word(word);
-    b.or_zero(condition, word)
 }
 
 /// Takes the two that a predicate chooses between, and builds only the one that `PT` or `!PT` does.
@@ -176,16 +143,4 @@ pub fn write_float(l: &mut Lifter, i: Instruction, x: Value, cc: u32) -> Lifted 
         l.write(i.destination(), x);
     }
     Ok(())
-}
-
-pub fn is_double(b: &Builder, x: Value) -> bool {
-    b.function[x].ty == Type::B64
-}
-
-/// A single, or a zero of its sign if it is smaller than `least`.
-pub fn flush_below(b: &mut Builder, x: Value, least: f32) -> Value {
-    let operands = [b.op(Op::FAbs, &[x]), b.float(least)];
-    let tiny = b.op(Op::FLt, &operands);
-    let zero = b.op_word(Op::And, x, SIGN);
-    b.select(tiny, zero, x)
 }

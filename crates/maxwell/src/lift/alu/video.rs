@@ -1,12 +1,12 @@
 //! Video instructions. They take a byte, half or word of each source, compute without overflow,
 //! and may then clamp the result and join it with a third source.
 
+use shaderd_ir::arithmetic::{Pair, field, insert, is_negative, shift, test_order, word_if};
 use shaderd_ir::{Builder, Op, Value};
 
-use super::compare::{test_order, write_outcome};
+use super::compare::write_outcome;
 use super::multiply::high_product;
-use super::operands::{CC, field, insert, is_negative, word_if};
-use super::pair::{Pair, shift};
+use super::operands::CC;
 use super::{refuse_if, reserved};
 use crate::decode::Instruction;
 use crate::lift::{Lifted, Lifter};

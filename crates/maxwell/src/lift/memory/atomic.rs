@@ -1,6 +1,7 @@
 //! Atomic operations on global and shared memory.
 
 use shaderd_guest::Failure;
+use shaderd_ir::arithmetic::{Rounding, SIGN};
 use shaderd_ir::{Atomic, Builder, Op, Type, Value};
 
 use super::access::{Access, Place, Words};
@@ -8,9 +9,8 @@ use super::arrays::Array;
 use super::displacement;
 use super::global::Pointer;
 use crate::decode::{Instruction, Register};
-use crate::lift::{Lifted, Lifter};
+use crate::lift::{HALF_NAN, Lifted, Lifter};
 
-const SIGN: u32 = 1 << 31;
 const EXPONENT: u32 = 0xff << 23;
 const HALF_SIGN: u32 = 1 << 15;
 const HALF_EXPONENT: u32 = 0x1f << 10;
@@ -179,7 +179,8 @@ impl Update {
                 let [low, high] = [0, 16].map(|shift| {
                     let pair = [old, operand].map(|word| widen_half(b, word, shift));
                     let single = b.op(op, &pair);
-                    let half = narrow_to_half(b, single);
+                    let half = Rounding::Nearest.to_half_or(b, single, HALF_NAN);
+                    let half = flush(b, half, HALF_EXPONENT, HALF_SIGN);
                     b.op_word(Op::Shl, half, shift)
                 });
                 b.op(Op::Or, &[low, high])
@@ -212,25 +213,6 @@ fn widen_half(b: &mut Builder, word: Value, shift: u32) -> Value {
     let half = b.op_word(Op::UShr, word, shift);
     let flushed = flush(b, half, HALF_EXPONENT, HALF_SIGN);
     b.op(Op::HalfToF, &[flushed])
-}
-
-/// Rounds to nearest, and flushes.
-fn narrow_to_half(b: &mut Builder, single: Value) -> Value {
-    /// The difference between the biases, in the place of a half's exponent.
-    const REBIAS: u32 = (127 - 15) << 10;
-    let size = b.op_word(Op::And, single, !SIGN);
-    let kept = b.op_word(Op::UShr, size, 13);
-    let parts = [b.op_word(Op::IAdd, size, 0xfff), b.op_word(Op::And, kept, 1)];
-    let nudged = b.op(Op::IAdd, &parts);
-    let rounded = b.op_word(Op::UShr, nudged, 13);
-    let rounded = b.op_word(Op::UMax, rounded, REBIAS);
-    let size = b.op_word(Op::ISub, rounded, REBIAS);
-    let top = b.op_word(Op::UShr, single, 16);
-    let parts = [b.op_word(Op::UMin, size, HALF_EXPONENT), b.op_word(Op::And, top, HALF_SIGN)];
-    let half = b.op(Op::Or, &parts);
-    let (number, nan) = (flush(b, half, HALF_EXPONENT, HALF_SIGN), b.word(HALF_SIGN - 1));
-    let is_nan = b.op(Op::IsNan, &[single]);
-    b.select(is_nan, nan, number)
 }
 
 fn native(b: &mut Builder, atomic: Atomic, place: Place, step: usize, operand: Value) -> Value {

@@ -1,13 +1,14 @@
 //! Atomics on storage images of 32-bit texels.
 
 use shaderd_guest::{Failure, Scalar, TexelFormat};
+use shaderd_ir::arithmetic::Rounding;
 use shaderd_ir::{Atomic, Op, Type, Value};
 
 use super::access::{self, Run};
-use super::results::{Results, to_half};
+use super::results::Results;
 use super::surfaces::{Raw, Surface, sparse_predicate, texel_bytes};
 use crate::decode::{Instruction, Opcode, Register};
-use crate::lift::{Lifted, Lifter};
+use crate::lift::{HALF_NAN, Lifted, Lifter};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Operation {
@@ -199,7 +200,7 @@ fn on_halves(l: &mut Lifter, op: Op, words: [Value; 2]) -> Value {
             l.b.op(Op::HalfToF, &[half])
         });
         let result = l.b.op(op, &operands);
-        let half = to_half(l, result);
+        let half = Rounding::Nearest.to_half_or(&mut l.b, result, HALF_NAN);
         l.b.op_word(Op::Shl, half, shift)
     });
     l.b.op(Op::Or, &[low, high])

@@ -1,11 +1,12 @@
 //! Which components of a texel go to which registers.
 
 use shaderd_guest::{Failure, Scalar};
+use shaderd_ir::arithmetic::Rounding;
 use shaderd_ir::{Op, Value};
 
 use super::access::{Texel, Values, fit};
 use crate::decode::{Instruction, Register};
-use crate::lift::{Lifted, Lifter};
+use crate::lift::{HALF_NAN, Lifted, Lifter};
 
 #[derive(Clone, Copy)]
 pub(super) struct Results {
@@ -83,35 +84,10 @@ fn pack_halves(l: &mut Lifter, pair: &[Value], scalar: Scalar) -> Value {
     let zero = l.b.word(0);
     pair.iter().rev().fold(zero, |high, &word| {
         let low = match scalar {
-            Scalar::Float => to_half(l, word),
+            Scalar::Float => Rounding::Nearest.to_half_or(&mut l.b, word, HALF_NAN),
             _ => l.b.op_word(Op::And, word, 0xffff),
         };
         let high = l.b.op_word(Op::Shl, high, 16);
         l.b.op(Op::Or, &[high, low])
     })
-}
-
-/// Rounds to the nearest half, and ties to the even one.
-pub(super) fn to_half(l: &mut Lifter, x: Value) -> Value {
-    const SMALLEST_NORMAL: u32 = (127 - 14) << 23;
-    let b = &mut l.b;
-    let magnitude = b.op_word(Op::And, x, !(1 << 31));
-    let kept = b.op_word(Op::UShr, magnitude, 13);
-    let parity = b.op_word(Op::And, kept, 1);
-    let rebiased = b.op_word(Op::ISub, magnitude, ((127 - 15) << 23) - 0xfff);
-    let rounded = b.op(Op::IAdd, &[rebiased, parity]);
-    let shortened = b.op_word(Op::UShr, rounded, 13);
-    let normal = b.op_word(Op::UMin, shortened, 0x7c00);
-
-    let units = b.op_word(Op::FMul, magnitude, 16_777_216_f32.to_bits());
-    let whole_units = b.op(Op::RoundEven, &[units]);
-    let denormal = b.op(Op::FToU, &[whole_units]);
-    let is_denormal = b.op_word(Op::ULt, magnitude, SMALLEST_NORMAL);
-    let number = b.select(is_denormal, denormal, normal);
-
-    let high = b.op_word(Op::UShr, x, 16);
-    let sign = b.op_word(Op::And, high, 0x8000);
-    let signed = b.op(Op::Or, &[number, sign]);
-    let (is_number, nan) = (b.op_word(Op::ULe, magnitude, f32::INFINITY.to_bits()), b.word(0x7fff));
-    b.select(is_number, signed, nan)
 }

@@ -1,8 +1,7 @@
 //! 64-bit integers as two words, which every host can compute with.
 
-use shaderd_ir::{Builder, Op, Value};
-
-use super::operands::word_if;
+use super::{shift, word_if};
+use crate::{Builder, Op, Value};
 
 #[derive(Clone, Copy)]
 pub struct Pair {
@@ -49,6 +48,43 @@ impl Pair {
         Self::select(b, condition, negated, self)
     }
 
+    /// The whole product of two words.
+    pub fn product(b: &mut Builder, factors: [Value; 2], signed: bool) -> Self {
+        let high = b.op(if signed { Op::SMulHigh } else { Op::UMulHigh }, &factors);
+        Self { low: b.op(Op::IMul, &factors), high }
+    }
+
+    /// A bitwise operation.
+    pub fn bitwise(self, b: &mut Builder, op: Op, other: Self) -> Self {
+        Self { low: b.op(op, &[self.low, other.low]), high: b.op(op, &[self.high, other.high]) }
+    }
+
+    pub fn is_nonzero(self, b: &mut Builder) -> Value {
+        let any = b.op(Op::Or, &[self.low, self.high]);
+        b.op_word(Op::INe, any, 0)
+    }
+
+    pub fn equals(self, b: &mut Builder, other: Self) -> Value {
+        let same = [[self.low, other.low], [self.high, other.high]].map(|x| b.op(Op::IEq, &x));
+        b.op(Op::BoolAnd, &same)
+    }
+
+    pub fn is_less(self, b: &mut Builder, other: Self, signed: bool) -> Value {
+        let by_high = b.op(if signed { Op::SLt } else { Op::ULt }, &[self.high, other.high]);
+        let by_low = b.op(Op::ULt, &[self.low, other.low]);
+        let tied = b.op(Op::IEq, &[self.high, other.high]);
+        b.select(tied, by_low, by_high)
+    }
+
+    /// `op` is any of the three shifts, by any count.
+    pub fn shifted(self, b: &mut Builder, op: Op, count: Value) -> Self {
+        if op == Op::Shl {
+            Self { low: shift(b, op, self.low, count), high: self.high_after_left(b, count) }
+        } else {
+            Self { low: self.low_after_right(b, op, count), high: shift(b, op, self.high, count) }
+        }
+    }
+
     /// The high word after a shift to the left by any count.
     pub fn high_after_left(self, b: &mut Builder, count: Value) -> Value {
         funnel(b, [self.high, self.low], [Op::Shl, Op::UShr, Op::Shl], count)
@@ -78,15 +114,4 @@ fn funnel(
     let excess = b.op(Op::ISub, &[count, width]);
     let only_far = shift(b, beyond, far, excess);
     b.select(within, merged, only_far)
-}
-
-/// A shift by any count: from 32 on, every bit is shifted out.
-pub fn shift(b: &mut Builder, op: Op, x: Value, count: Value) -> Value {
-    if op == Op::SShr {
-        let count = b.op_word(Op::UMin, count, 31);
-        return b.op(op, &[x, count]);
-    }
-    let within = b.op_word(Op::ULt, count, 32);
-    let shifted = b.op(op, &[x, count]);
-    b.or_zero(within, shifted)
 }

@@ -4,13 +4,10 @@
 //! error is found without any fused operation, and is lost only if a partial product leaves the
 //! range of normal numbers.
 
-use shaderd_ir::{Builder, Op, Value};
+use super::{Pair, is_double, is_negative, precise, word_if};
+use crate::{Builder, Op, Type, Value};
 
-use super::operands::{SIGN, is_double, is_negative, word_if};
-use super::pair::Pair;
-use crate::decode::Instruction;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {
     Nearest,
     Down,
@@ -18,21 +15,7 @@ pub enum Rounding {
     Zero,
 }
 
-/// The guest's compiler has fused what it may, so the host must not fuse or reorder any more.
-pub fn precise(b: &mut Builder, op: Op, operands: &[Value]) -> Value {
-    b.inst(op, b.function[operands[0]].ty, 1, operands)
-}
-
-pub fn scale(b: &mut Builder, x: Value, factor: f64) -> Value {
-    let factor = b.float_like(x, factor);
-    precise(b, Op::FMul, &[x, factor])
-}
-
 impl Rounding {
-    pub fn at(i: Instruction, first: u32) -> Self {
-        [Self::Nearest, Self::Down, Self::Up, Self::Zero][i.bits(first, 2) as usize]
-    }
-
     /// The mode that rounds a number's negation to the negation of its rounding.
     pub fn mirrored(self) -> Self {
         match self {
@@ -93,6 +76,19 @@ impl Rounding {
         }
     }
 
+    /// A word as a float of type `ty`.
+    pub fn to_float(self, b: &mut Builder, x: Value, signed: bool, ty: Type) -> Value {
+        let op = if signed { Op::SToF } else { Op::UToF };
+        if self == Self::Nearest {
+            return b.inst(op, ty, 0, &[x]);
+        }
+        let halves = [0xffff_0000, 0xffff].map(|mask| {
+            let half = b.op_word(Op::And, x, mask);
+            b.inst(op, ty, 0, &[half])
+        });
+        self.add(b, halves)
+    }
+
     /// A double as a single.
     pub fn narrow(self, b: &mut Builder, x: Value) -> Value {
         let nearest = b.op(Op::Narrow, &[x]);
@@ -104,38 +100,8 @@ impl Rounding {
         self.step(b, nearest, error)
     }
 
-    /// A single as the bits of a half.
-    pub fn to_half(self, b: &mut Builder, x: Value) -> Value {
-        const EXPONENT: u32 = 0x7f80_0000;
-        /// The biased exponent, as a single, of the least normal half.
-        const LEAST: u32 = 127 - 14;
-        const INFINITY: u32 = 0x7c00;
-        let exponent = b.op_word(Op::And, x, EXPONENT);
-        let exponent = b.op_word(Op::UMax, exponent, LEAST << 23);
-        // Scaled so that a half's last place is 1, the single rounds like an integer.
-        let operands = [b.word((2 * 127 + 10) << 23), exponent];
-        let factor = b.op(Op::ISub, &operands);
-        let scaled = precise(b, Op::FMul, &[x, factor]);
-        let whole = self.to_whole(b, scaled);
-        let whole = b.op(Op::FAbs, &[whole]);
-        let placed = b.op_word(Op::UShr, exponent, 13);
-        let parts = [b.op_word(Op::ISub, placed, LEAST << 10), b.op(Op::FToU, &[whole])];
-        let magnitude = b.op(Op::IAdd, &parts);
-
-        let overflows = self.rounds_outward(b, x);
-        let operands = [b.word(INFINITY - 1), word_if(b, overflows, 1)];
-        let limit = b.op(Op::IAdd, &operands);
-        let magnitude = b.op(Op::UMin, &[magnitude, limit]);
-        let (special, infinity) = (b.op_word(Op::IEq, exponent, EXPONENT), b.word(INFINITY));
-        let sign = b.op_word(Op::And, x, SIGN);
-        let parts = [b.select(special, infinity, magnitude), b.op_word(Op::UShr, sign, 16)];
-        let (number, nan) = (b.op(Op::Or, &parts), b.word(0x7fff));
-        let is_nan = b.op(Op::IsNan, &[x]);
-        b.select(is_nan, nan, number)
-    }
-
     /// Whether a number whose sign is the top bit of `word` may be rounded away from zero.
-    fn rounds_outward(self, b: &mut Builder, word: Value) -> Value {
+    pub(super) fn rounds_outward(self, b: &mut Builder, word: Value) -> Value {
         match self {
             Self::Nearest | Self::Zero => b.bool(self == Self::Nearest),
             Self::Down => is_negative(b, word),
@@ -178,6 +144,18 @@ impl Rounding {
             None => b.op(Op::IAdd, &[result, step]),
         }
     }
+}
+
+/// A sum of singles whose last bit says whether anything was lost, so that it can be rounded again.
+pub fn add_to_odd(b: &mut Builder, terms: [Value; 2]) -> Value {
+    let [sum, error] = exact_sum(b, terms);
+    let operands = [b.float(0.0), b.op(Op::FAbs, &[error])];
+    let inexact = b.op(Op::FLt, &operands);
+    let signs = b.op(Op::Xor, &[sum, error]);
+    let inward = b.op_word(Op::SShr, signs, 31);
+    let cut = b.op(Op::IAdd, &[sum, inward]);
+    let odd = b.op_word(Op::Or, cut, 1);
+    b.select(inexact, odd, sum)
 }
 
 /// The nearest sum and what it leaves out, by Knuth's method.
