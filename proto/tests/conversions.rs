@@ -92,6 +92,7 @@ fn module() -> Module {
         at: BindPoint { set: 0, binding },
         source: Source::Expression(expression()),
         descriptor,
+        count: if binding == 0 { Count::Unbounded } else { Count::Fixed(binding) },
         read: true,
         written: false,
     };
@@ -130,6 +131,8 @@ fn an_output_survives_the_wire() {
     let slot = Slot::new(Class::Sampler, 1);
     let dependencies = [
         Dependency::Fact(facts().remove(1)),
+        Dependency::Assumed(facts().remove(1)),
+        Dependency::DefaultLayout,
         Dependency::Features { present: Feature::Float64.into(), absent: Feature::Demote.into() },
         Dependency::SubgroupSizes(SubgroupSizes { min: 8, max: 16 }),
         Dependency::Binding { slot, at: Some(BindPoint { set: 0, binding: 0 }) },

@@ -12,6 +12,8 @@ use crate::{
 #[serde(rename_all = "snake_case")]
 pub enum Dependency {
     Fact(Fact),
+    /// The question has this answer, or none.
+    Assumed(Fact),
     Features {
         present: Features,
         absent: Features,
@@ -22,6 +24,8 @@ pub enum Dependency {
         slot: Slot,
         at: Option<BindPoint>,
     },
+    /// The layout has no range.
+    DefaultLayout,
     PrivateDataOffset(u32),
     /// The first `length` bytes of the code, where they run past what the shader's digest covers.
     Code {
@@ -78,6 +82,9 @@ impl<'a> Context<'a> {
                         continue;
                     }
                 },
+                Dependency::Assumed(usual) => {
+                    self.fact(&usual.question).is_none_or(|known| known.answer == usual.answer)
+                }
                 Dependency::Features { present, absent } => {
                     self.host.features.is_superset(*present)
                         && self.host.features.is_disjoint(*absent)
@@ -102,6 +109,7 @@ impl<'a> Context<'a> {
                 Dependency::Binding { slot, at } => {
                     self.layout.bind_point(self.stage, *slot) == *at
                 }
+                Dependency::DefaultLayout => self.layout.ranges.is_empty(),
                 Dependency::PrivateDataOffset(offset) => self.layout.private_data_offset == *offset,
             };
             if !holds {
@@ -121,6 +129,8 @@ pub struct Recorder<'a> {
     inputs_written: Attributes,
     dependencies: Vec<Dependency>,
     open_questions: Vec<Question>,
+    /// The slots that the default layout has no fixed place for, as they were met.
+    overflow: Vec<Slot>,
 }
 
 impl<'a> Recorder<'a> {
@@ -132,6 +142,7 @@ impl<'a> Recorder<'a> {
             inputs_written: context.written_before(context.stage).unwrap_or_default(),
             dependencies: Vec::new(),
             open_questions: Vec::new(),
+            overflow: Vec::new(),
         }
     }
 
@@ -152,6 +163,14 @@ impl<'a> Recorder<'a> {
 
     pub fn bind_point(&mut self, slot: Slot) -> Result<BindPoint, Failure> {
         let at = self.context.layout.bind_point(self.context.stage, slot);
+        if at.is_none() && self.context.layout.ranges.is_empty() {
+            self.record(Dependency::DefaultLayout);
+            let ordinal = self.overflow.iter().position(|&met| met == slot).unwrap_or_else(|| {
+                self.overflow.push(slot);
+                self.overflow.len() - 1
+            });
+            return Ok(Layout::overflow(self.context.stage, ordinal as u32));
+        }
         self.record(Dependency::Binding { slot, at });
         at.ok_or_else(|| Failure::limit(format!("the layout has no binding for {slot}")))
     }
@@ -172,6 +191,26 @@ impl<'a> Recorder<'a> {
         };
         self.record(Dependency::Fact(fact.clone()));
         Some(&fact.answer)
+    }
+
+    /// For state that is nearly always `usual`, and that a client states unasked when it is not.
+    pub fn ask_or(&mut self, question: Question, usual: Answer) -> Answer {
+        let (dependency, answer) = match self.context.fact(&question) {
+            Some(fact) if fact.answer != usual => {
+                (Dependency::Fact(fact.clone()), fact.answer.clone())
+            }
+            _ => (Dependency::Assumed(Fact::new(question, usual.clone())), usual),
+        };
+        self.record(dependency);
+        answer
+    }
+
+    /// Like [`Self::ask_or`], for a setting of one word.
+    pub fn ask_word_or(&mut self, setting: Setting, usual: u32) -> u32 {
+        match self.ask_or(Question::Setting(setting), Answer::Words(vec![usual])) {
+            Answer::Words(words) => words.first().copied().unwrap_or(usual),
+            _ => usual,
+        }
     }
 
     pub fn ask_words(&mut self, question: Question) -> Option<&'a [u32]> {
@@ -288,6 +327,19 @@ mod tests {
             target: BindPoint { set: 1, binding: 0 },
         });
         assert_eq!(check(&other_layout), Match::Differs);
+    }
+
+    #[test]
+    fn an_assumption_holds_until_it_is_contradicted() {
+        let requests = [None, Some([1, 2]), Some([3, 4])].map(request);
+        let contexts = requests.each_ref().map(|request| request.context(&request.shaders[0]));
+        let matches = contexts.map(|context| {
+            let mut recorder = Recorder::new(context);
+            recorder.ask_or(JUMP_TABLE, Answer::Words(vec![1, 2]));
+            let dependencies = recorder.into_dependencies();
+            contexts.map(|other| other.check(&dependencies) == Match::Holds)
+        });
+        assert_eq!(matches, [[true, true, false], [true, true, false], [false, false, true]]);
     }
 
     #[test]

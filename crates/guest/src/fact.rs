@@ -80,6 +80,8 @@ pub enum Setting {
     PerSampleShading,
     /// 1 if blending takes a second source colour. Otherwise 0.
     DualSourceBlend,
+    /// Which of a geometry stage's four streams is rasterised.
+    RasterisedStream,
     /// Lanes in a wave: 32 or 64.
     WaveSize,
     /// Bits 9:0 of RDNA2's `MODE` at the start: rounding, denormals, `DX10_CLAMP` and `IEEE`.
@@ -143,6 +145,7 @@ impl Setting {
                     && TessOutput::from_repr(words[2]).is_some()
             }
             Self::AlphaTest => Comparison::from_repr(words[0]).is_some(),
+            Self::RasterisedStream => words[0] < Capture::STREAMS,
             Self::ClipDistances => words[0] <= 0xff,
             Self::FixedPointSize
             | Self::DepthMinusOneToOne

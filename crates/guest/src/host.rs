@@ -78,6 +78,18 @@ pub enum Feature {
     TransformFeedback,
     /// `geometryStreams`
     GeometryStreams,
+    /// `shader*ArrayDynamicIndexing`, for buffers, texel buffers and images of both kinds
+    DynamicIndexing,
+    /// `runtimeDescriptorArray` and `descriptorBindingPartiallyBound`
+    UnboundedArrays,
+    /// `shader*ArrayNonUniformIndexing`, for storage buffers, texel buffers and images
+    NonUniformIndexing,
+    /// `shaderUniformBufferArrayNonUniformIndexing`
+    NonUniformConstants,
+    /// `shaderResourceResidency`
+    Residency,
+    /// `shaderResourceMinLod`
+    MinLod,
 }
 
 pub type Features = EnumSet<Feature>;

@@ -29,6 +29,7 @@ pub struct Layout {
 
 /// The default layout gives each stage this many bindings of set 0.
 const BINDINGS_PER_STAGE: u32 = 320;
+const STAGES: u32 = 5;
 
 impl Layout {
     /// `None` if the layout has no place for the slot.
@@ -37,6 +38,11 @@ impl Layout {
             return default_range(stage, slot.class).bind_point(stage, slot);
         }
         self.ranges.iter().find_map(|range| range.bind_point(stage, slot))
+    }
+
+    /// Where the default layout puts a stage's `ordinal`th slot that it has no fixed place for.
+    pub(crate) fn overflow(stage: Stage, ordinal: u32) -> BindPoint {
+        BindPoint { set: 0, binding: STAGES * (BINDINGS_PER_STAGE + ordinal) + position(stage) }
     }
 
     pub(crate) fn validate(&self) -> Result<(), InvalidRequest> {
@@ -66,14 +72,17 @@ impl BindingRange {
     }
 }
 
-fn default_range(stage: Stage, class: Class) -> BindingRange {
-    let position = match stage {
+fn position(stage: Stage) -> u32 {
+    match stage {
         Stage::Compute | Stage::VertexA | Stage::Vertex => 0,
         Stage::Fragment => 1,
         Stage::Geometry => 2,
         Stage::TessControl => 3,
         Stage::TessEval => 4,
-    };
+    }
+}
+
+fn default_range(stage: Stage, class: Class) -> BindingRange {
     let (base, count) = match class {
         Class::ConstantBuffer => (0, 32),
         Class::Sampler => (32, 32),
@@ -81,7 +90,7 @@ fn default_range(stage: Stage, class: Class) -> BindingRange {
         Class::ReadWrite => (192, 64),
         Class::Counter => (256, 64),
     };
-    let target = BindPoint { set: 0, binding: position * BINDINGS_PER_STAGE + base };
+    let target = BindPoint { set: 0, binding: position(stage) * BINDINGS_PER_STAGE + base };
     BindingRange { stage, first: Slot::new(class, 0), count, target }
 }
 
@@ -104,8 +113,9 @@ mod tests {
                 });
                 points.for_each(|point| assert!(taken.insert(point), "{point:?} is used twice"));
             }
+            assert!((0..10).all(|ordinal| taken.insert(Layout::overflow(stage, ordinal))));
         }
-        assert_eq!(taken.len(), 5 * BINDINGS_PER_STAGE as usize);
+        assert_eq!(taken.len(), 5 * (BINDINGS_PER_STAGE as usize + 10));
     }
 
     #[test]

@@ -27,7 +27,7 @@ pub use link::Attributes;
 pub use pipeline::{Capture, Comparison, TessDomain, TessOutput, TessSpacing, Topology};
 pub use program::{Digest, Guest, Identity, InvalidRequest, Request, Shader, Stage, limits};
 pub use recipe::{
-    Binding, ColorOutput, Descriptor, Module, PrivateWord, Recipe, RuntimeValue, Semantic,
+    Binding, ColorOutput, Count, Descriptor, Module, PrivateWord, Recipe, RuntimeValue, Semantic,
     VertexInput,
 };
 pub use resource::{BufferShape, Class, Dimension, ImageShape, Scalar, Slot, Source, TexelFormat};

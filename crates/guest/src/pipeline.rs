@@ -74,7 +74,8 @@ pub enum Comparison {
 /// One word of each vertex that transform feedback records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Capture {
-    /// Which output. Maxwell's number is the attribute's address divided by 4.
+    /// Which output. Maxwell's number is the attribute's address divided by 4, and Direct3D's is
+    /// 4 times the register, plus the component.
     pub attribute: u32,
     pub stream: u32,
     pub buffer: u32,
@@ -85,8 +86,8 @@ pub struct Capture {
 }
 
 impl Capture {
-    const BUFFERS: u32 = 4;
-    const STREAMS: u32 = 4;
+    pub const BUFFERS: u32 = 4;
+    pub const STREAMS: u32 = 4;
     const MAX_STRIDE: u32 = 2048;
 
     /// Whether each has a word of its own, and those of a buffer agree on its stride and stream.

@@ -39,8 +39,23 @@ pub struct Binding {
     pub at: BindPoint,
     pub source: Source,
     pub descriptor: Descriptor,
+    /// More than one makes an array, whose element `n` is the slot `n` after the source's.
+    pub count: Count,
     pub read: bool,
     pub written: bool,
+}
+
+/// How many descriptors a binding has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(untagged)]
+pub enum Count {
+    Fixed(u32),
+    /// As many as the client likes.
+    Unbounded,
+}
+
+impl Count {
+    pub const ONE: Self = Self::Fixed(1);
 }
 
 /// A Vulkan descriptor type. An image of [`Dimension::Buffer`](crate::Dimension) is a texel buffer.

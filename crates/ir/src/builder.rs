@@ -126,6 +126,12 @@ impl<'f> Builder<'f> {
         self.function.floating(Op::Handle, Type::Handle, resource.raw().into())
     }
 
+    /// The handle of one of an array of descriptors, for the instruction that comes next.
+    pub fn element(&mut self, array: ResourceId, index: Value, is_uniform: bool) -> Value {
+        let op = if is_uniform { Op::Element } else { Op::NonUniformElement };
+        self.append(op, Type::Handle, array.raw().into(), &[index])
+    }
+
     /// An operation whose type follows from its operands, and that needs no immediate.
     pub fn op(&mut self, op: Op, operands: &[Value]) -> Value {
         let ty = match op.result() {

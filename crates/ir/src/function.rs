@@ -82,6 +82,12 @@ pub struct Inst {
 }
 
 impl Inst {
+    /// See [`Op::PROBE`].
+    pub fn is_probe(&self) -> bool {
+        matches!(self.op, Op::Fetch | Op::Load | Op::Sample | Op::Gather)
+            && self.imm & Op::PROBE != 0
+    }
+
     fn operand_range(&self) -> Range<usize> {
         self.first_operand as usize..self.first_operand as usize + usize::from(self.operand_count)
     }

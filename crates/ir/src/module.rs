@@ -2,8 +2,8 @@
 
 use index_vec::{IndexVec, define_index_type};
 use shaderd_guest::{
-    Capture, Descriptor, Dimension, ImageShape, Scalar, Semantic, Slot, Source, Stage, TessDomain,
-    TessOutput, TessSpacing, Topology,
+    Capture, Count, Descriptor, Dimension, ImageShape, Scalar, Semantic, Slot, Source, Stage,
+    TessDomain, TessOutput, TessSpacing, Topology,
 };
 
 use crate::{Function, Type};
@@ -56,7 +56,9 @@ impl Module {
         match (self.primitives.filter(|_| is_per_vertex)?, port.is_output) {
             (Primitives::Geometry { input, .. }, false) => Some(input.vertices()),
             (_, false) => Some(Primitives::MAX_PATCH_VERTICES),
-            (Primitives::Patches { vertices }, true) => Some(vertices),
+            (Primitives::Patches { vertices } | Primitives::Hull { vertices, .. }, true) => {
+                Some(vertices)
+            }
             (_, true) => None,
         }
     }
@@ -80,6 +82,15 @@ pub enum Primitives {
         spacing: TessSpacing,
         output: TessOutput,
     },
+    /// Like `Patches`, for a control stage that also sets up the tessellator.
+    Hull {
+        vertices: u32,
+        domain: TessDomain,
+        spacing: TessSpacing,
+        output: TessOutput,
+    },
+    /// An evaluation stage's, after a `Hull`.
+    Domain(TessDomain),
     Geometry {
         input: Topology,
         output: Strip,
@@ -138,6 +149,8 @@ pub enum Resource {
         slot: Slot,
         source: Source,
         descriptor: Descriptor,
+        /// With any but one, it is reached through [`Builder::element`](crate::Builder::element).
+        count: Count,
         /// Its stores must reach other invocations at a barrier.
         coherent: bool,
     },
@@ -152,7 +165,8 @@ pub enum Resource {
 impl Resource {
     /// Whatever the guest has bound to a slot.
     pub fn at_slot(slot: Slot, descriptor: Descriptor) -> Self {
-        Self::Bound { slot, source: Source::Slot(slot), descriptor, coherent: false }
+        let source = Source::Slot(slot);
+        Self::Bound { slot, source, descriptor, count: Count::ONE, coherent: false }
     }
 
     pub fn descriptor(&self) -> Option<Descriptor> {

@@ -201,6 +201,10 @@ ops! {
     /// Drops the fragment's outputs and later stores. It runs on, for its neighbours' derivatives.
     Discard "discard" () Void Visible,
 
+    /// One of an array of descriptors, which is the immediate. It stays beside its user. The index
+    /// must be the same throughout a draw or work group.
+    Element "element" (Int) Handle Pinned,
+    NonUniformElement "non_uniform_element" (Int) Handle Pinned,
     /// Reads what never changes: address, level, sample. An address counts vectors in a uniform
     /// buffer, texels in an image, and words elsewhere. Outside a bound resource, reads give zeros
     /// and writes do nothing. An address outside any other resource is the front end's fault.
@@ -214,7 +218,8 @@ ops! {
     Levels "levels" (Handle) Int Pure,
     Samples "samples" (Handle) Int Pure,
     /// Image, sampler, coordinates, constant offset, depth reference, level, bias, two gradients.
-    Sample "sample" (Handle Handle Floats MaybeInts MaybeFloats MaybeFloats MaybeFloats MaybeFloats MaybeFloats) Data Pinned,
+    /// A least level may follow, unless there is a level.
+    Sample "sample" (Handle Handle Floats MaybeInts MaybeFloats MaybeFloats MaybeFloats MaybeFloats MaybeFloats MaybeFloats) Data Pinned,
     /// Image, sampler, coordinates, offset, depth reference. The immediate is the component.
     Gather "gather" (Handle Handle Floats MaybeInts MaybeFloats) Data Pure,
     /// The level that a sample would read, clamped and not.
@@ -238,6 +243,11 @@ ops! {
 }
 
 impl Op {
+    /// In the immediate of a `Fetch`, `Load`, `Sample` or `Gather` of an image: it gives no texel,
+    /// but 1 if one that it reads is not resident, and else 0. Right before the same access
+    /// without this, it costs nothing.
+    pub const PROBE: u64 = 1 << 8;
+
     pub fn name(self) -> &'static str {
         ROWS[self as usize].name
     }

@@ -8,7 +8,7 @@ use strum::VariantArray;
 
 use crate::{
     Atomic, Barrier, Block, Construct, Derivative, Function, Inst, Module, Op, PortId, Resource,
-    Terminator, Type, Value, Variable,
+    ResourceId, Terminator, Type, Value, Variable,
 };
 
 impl Display for Module {
@@ -122,6 +122,8 @@ impl Printer<'_> {
 
 fn immediate(op: Op, imm: u64) -> Option<String> {
     Some(match op {
+        Op::Fetch | Op::Load | Op::Sample | Op::Gather if imm & Op::PROBE != 0 => "probe".into(),
+        Op::Element | Op::NonUniformElement => ResourceId::new(imm as usize).to_string(),
         Op::Get | Op::Set => Variable::new(imm as usize).to_string(),
         Op::Extract | Op::Gather => format!(".{}", "xyzw".chars().nth(imm as usize)?),
         Op::EmitVertex | Op::EndPrimitive => imm.to_string(),

@@ -140,7 +140,12 @@ impl Verifier<'_> {
                 && operands.iter().all(|operand| type_of(operand) == Type::B32);
             return ensure(fits, "its components do not make its type");
         }
-        ensure(operands.len() == op.operands().len(), "it has the wrong number of operands")?;
+        let count = op.operands().len();
+        let lacks_least_level = op == Op::Sample && operands.len() + 1 == count;
+        ensure(
+            operands.len() == count || lacks_least_level,
+            "it has the wrong number of operands",
+        )?;
         let mut generic = None;
         let mut typed = op
             .operands()

@@ -114,6 +114,7 @@ fn compile(source: &str, extension: &str, stage: Stage, set: u32) -> Module {
             at: BindPoint { set, binding },
             source: Source::Slot(Slot::new(Class::ReadOnly, index)),
             descriptor,
+            count: Count::ONE,
             read: true,
             written: true,
         };

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use crate::classes::Classes;
 use crate::declarations::Declarations;
 use crate::primitives::uses_streams;
+use crate::residency::Probe;
 use crate::resources::Declared;
 use crate::words::Words;
 
@@ -29,6 +30,7 @@ pub(crate) struct Writer<'a, 'r> {
     pub ports: IndexVec<PortId, Option<Word>>,
     pub private_data: Option<Word>,
     pub uses: Uses,
+    pub probe: Option<Probe>,
     /// Each value as an integer and as a float. Ids are made when first mentioned; 0 before that.
     ids: IndexVec<Value, [Word; 2]>,
     labels: IndexVec<Block, Word>,
@@ -60,6 +62,7 @@ impl<'a, 'r> Writer<'a, 'r> {
             ports: index_vec![None; module.ports.len()],
             private_data: None,
             uses: Uses { streams: uses_streams(module), ..Uses::default() },
+            probe: None,
             ids: function.value_table([0; 2]),
             labels: function.block_table(0),
         }
@@ -95,6 +98,7 @@ impl<'a, 'r> Writer<'a, 'r> {
             self.instruction(value)?;
             self.cast_if_wanted(value);
         }
+        self.probe = None;
         self.terminator(block);
         Ok(())
     }
@@ -110,6 +114,9 @@ impl<'a, 'r> Writer<'a, 'r> {
     fn instruction(&mut self, value: Value) -> Result<(), Failure> {
         let op = self.function[value].op;
         match op {
+            _ if self.reuse_probe(value) => {}
+            // Their users write them.
+            Op::Element | Op::NonUniformElement => {}
             Op::Input
             | Op::Output
             | Op::ReadOutput

@@ -109,6 +109,7 @@ impl<'a> Classes<'a> {
             Op::Input | Op::Output | Op::ReadOutput => {
                 Some(without_sign(self.module.ports[function[value].imm as usize].scalar))
             }
+            _ if function[value].is_probe() => Some(Scalar::Uint),
             Op::Fetch | Op::Load | Op::Store | Op::Sample | Op::Gather => {
                 self.resources[function.resource(function.operands(value)[0])]
             }

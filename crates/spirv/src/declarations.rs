@@ -197,6 +197,21 @@ fn feature_for(capability: Capability) -> Option<Feature> {
         Capability::GroupNonUniformBallot => Feature::SubgroupBallot,
         Capability::GroupNonUniformShuffle => Feature::SubgroupShuffle,
         Capability::ShaderClockKHR => Feature::Clock,
+        Capability::UniformBufferArrayDynamicIndexing
+        | Capability::StorageBufferArrayDynamicIndexing
+        | Capability::SampledImageArrayDynamicIndexing
+        | Capability::StorageImageArrayDynamicIndexing
+        | Capability::UniformTexelBufferArrayDynamicIndexing
+        | Capability::StorageTexelBufferArrayDynamicIndexing => Feature::DynamicIndexing,
+        Capability::RuntimeDescriptorArray => Feature::UnboundedArrays,
+        Capability::StorageBufferArrayNonUniformIndexing
+        | Capability::SampledImageArrayNonUniformIndexing
+        | Capability::StorageImageArrayNonUniformIndexing
+        | Capability::UniformTexelBufferArrayNonUniformIndexing
+        | Capability::StorageTexelBufferArrayNonUniformIndexing => Feature::NonUniformIndexing,
+        Capability::UniformBufferArrayNonUniformIndexing => Feature::NonUniformConstants,
+        Capability::SparseResidency => Feature::Residency,
+        Capability::MinLod => Feature::MinLod,
         _ => return None,
     })
 }
@@ -213,6 +228,10 @@ fn extension_for(capability: Capability) -> Option<&'static str> {
         Capability::FragmentShaderPixelInterlockEXT
         | Capability::FragmentShaderSampleInterlockEXT => "SPV_EXT_fragment_shader_interlock",
         Capability::ShaderClockKHR => "SPV_KHR_shader_clock",
+        Capability::ShaderNonUniform
+        | Capability::RuntimeDescriptorArray
+        | Capability::UniformTexelBufferArrayDynamicIndexing
+        | Capability::StorageTexelBufferArrayDynamicIndexing => "SPV_EXT_descriptor_indexing",
         _ => return None,
     })
 }

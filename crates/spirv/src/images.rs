@@ -13,20 +13,20 @@ impl Writer<'_, '_> {
             Op::Atomic => return self.texel_atomic(value, shape.scalar),
             _ => {}
         }
-        let mut ids = Ids::from_slice(&[self.load_handle(value, 0), self.operand(value, 1)]);
+        let mut ids = Ids::from_slice(&[self.load_handle(value, 0).0, self.operand(value, 1)]);
         match self.function[value].op {
             Op::Store => {
                 ids.push(self.operand_for(value, 2, shape.scalar));
                 self.perform(Spv::ImageWrite, &ids);
             }
-            Op::Load => self.define_from(value, shape.scalar, Spv::ImageRead, &ids),
+            Op::Load => self.define_texel(value, shape.scalar, Spv::ImageRead, &ids),
             _ => {
                 let [level, sample] = [2, 3].map(|index| self.optional_operand(value, index));
                 add_options(
                     &mut ids,
                     &[(ImageOperands::LOD, level), (ImageOperands::SAMPLE, sample)],
                 );
-                self.define_from(value, shape.scalar, Spv::ImageFetch, &ids);
+                self.define_texel(value, shape.scalar, Spv::ImageFetch, &ids);
             }
         }
     }
@@ -34,15 +34,16 @@ impl Writer<'_, '_> {
     fn texel_atomic(&mut self, value: Value, scalar: Scalar) {
         let texel = self.declare.ty(Type::B32, scalar);
         let pointer_type = self.declare.pointer(StorageClass::Image, texel);
-        let operands =
-            [self.resource(value, 0).variable, self.operand(value, 1), self.declare.word(0)];
-        let pointer = self.compute(Spv::ImageTexelPointer, pointer_type, &operands);
+        let reach = self.reach(value, 0);
+        let ids = [self.descriptor_pointer(&reach), self.operand(value, 1), self.declare.word(0)];
+        let pointer =
+            self.compute_marked(Spv::ImageTexelPointer, pointer_type, &ids, reach.is_non_uniform);
         self.atomic(value, pointer, Scope::Device, scalar);
     }
 
     pub fn image_query(&mut self, value: Value) {
         self.declare.capability(Capability::ImageQuery);
-        let mut ids = Ids::from_slice(&[self.load_handle(value, 0)]);
+        let mut ids = Ids::from_slice(&[self.load_handle(value, 0).0]);
         ids.extend(self.optional_operand(value, 1));
         let query = match self.function[value].op {
             Op::Levels => Spv::ImageQueryLevels,
@@ -58,9 +59,14 @@ impl Writer<'_, '_> {
         let Inst { op, imm, .. } = self.function[value];
         let image_type = self.resource(value, 0).element;
         let pair_type = self.declare.sampled_image(image_type);
-        let pair = [0, 1].map(|index| self.load_handle(value, index));
+        let [image, sampler] = [0, 1].map(|index| self.load_handle(value, index));
         let mut ids = Ids::from_slice(&[
-            self.compute(Spv::SampledImage, pair_type, &pair),
+            self.compute_marked(
+                Spv::SampledImage,
+                pair_type,
+                &[image.0, sampler.0],
+                image.1 || sampler.1,
+            ),
             self.operand(value, 2),
         ]);
         if op == Op::QueryLod {
@@ -69,8 +75,11 @@ impl Writer<'_, '_> {
             return;
         }
 
-        let [reference, level, bias, along_x, along_y] =
-            [4, 5, 6, 7, 8].map(|index| self.optional_operand(value, index));
+        let [reference, level, bias, along_x, along_y, least_level] =
+            [4, 5, 6, 7, 8, 9].map(|index| self.optional_operand(value, index));
+        if least_level.is_some() {
+            self.declare.capability(Capability::MinLod);
+        }
         let instruction = match (op, reference.is_some(), level.or(along_x).is_some()) {
             (Op::Gather, false, _) => Spv::ImageGather,
             (Op::Gather, true, _) => Spv::ImageDrefGather,
@@ -80,7 +89,7 @@ impl Writer<'_, '_> {
             (_, true, true) => Spv::ImageSampleDrefExplicitLod,
         };
         ids.extend(
-            reference.or_else(|| (op == Op::Gather).then(|| self.declare.word(imm as Word))),
+            reference.or_else(|| (op == Op::Gather).then(|| self.declare.word(imm as Word & 3))),
         );
         let options = [
             (ImageOperands::BIAS, bias),
@@ -88,11 +97,12 @@ impl Writer<'_, '_> {
             (ImageOperands::GRAD, along_x),
             (ImageOperands::GRAD, along_y),
             self.texel_offset(value),
+            (ImageOperands::MIN_LOD, least_level),
         ];
         add_options(&mut ids, &options);
         let image =
             &self.module.resources[self.function.resource(self.function.operands(value)[0])];
-        self.define_from(
+        self.define_texel(
             value,
             image.image_shape().map_or(Scalar::Float, |shape| shape.scalar),
             instruction,
@@ -121,10 +131,11 @@ impl Writer<'_, '_> {
         (ImageOperands::CONST_OFFSET, Some(constant))
     }
 
-    /// Loads the image or sampler that is an instruction's operand.
-    fn load_handle(&mut self, user: Value, index: usize) -> Word {
-        let resource = self.resource(user, index);
-        self.compute(Spv::Load, resource.element, &[resource.variable])
+    /// Loads the image or sampler that is an instruction's operand, and says if it is non-uniform.
+    fn load_handle(&mut self, user: Value, index: usize) -> (Word, bool) {
+        let reach = self.reach(user, index);
+        let (pointer, ty) = (self.descriptor_pointer(&reach), reach.resource.element);
+        (self.compute_marked(Spv::Load, ty, &[pointer], reach.is_non_uniform), reach.is_non_uniform)
     }
 }
 

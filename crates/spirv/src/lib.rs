@@ -4,6 +4,7 @@
 //! accepts that, so a host's version never makes a variant.
 
 mod arithmetic;
+mod arrays;
 mod body;
 mod classes;
 mod declarations;
@@ -12,6 +13,7 @@ mod images;
 mod memory;
 mod ports;
 mod primitives;
+mod residency;
 mod resources;
 mod words;
 

@@ -4,7 +4,8 @@ use rspirv::spirv::{MemorySemantics, Op as Spv, Scope, StorageClass, Word};
 use shaderd_guest::Scalar;
 use shaderd_ir::{Atomic, Barrier, Op, Value};
 
-use crate::body::{Ids, Writer};
+use crate::arrays::Reach;
+use crate::body::Writer;
 
 impl Writer<'_, '_> {
     pub fn memory_access(&mut self, value: Value) {
@@ -12,20 +13,21 @@ impl Writer<'_, '_> {
         if let Some(shape) = self.module.resources[id].image_shape() {
             return self.texel_access(value, shape);
         }
-        let resource = self.resource(value, 0);
+        let reach = self.reach(value, 0);
         let op = self.function[value].op;
         if op == Op::Size {
-            self.define(value, Spv::ArrayLength, &[resource.variable, 0]);
+            let buffer = self.descriptor_pointer(&reach);
+            self.define(value, Spv::ArrayLength, &[buffer, 0]);
             return;
         }
 
-        let mut path = Ids::from_slice(&[resource.variable]);
+        let Reach { resource, mut path, is_non_uniform } = reach;
         if matches!(resource.class, StorageClass::Uniform | StorageClass::StorageBuffer) {
             path.push(self.declare.word(0));
         }
         path.push(self.operand(value, 1));
         let pointer_type = self.declare.pointer(resource.class, resource.element);
-        let pointer = self.compute(Spv::AccessChain, pointer_type, &path);
+        let pointer = self.compute_marked(Spv::AccessChain, pointer_type, &path, is_non_uniform);
         match op {
             Op::Store => {
                 let data = self.operand(value, 2);

@@ -83,11 +83,6 @@ fn modes(primitives: Primitives) -> Vec<(Mode, Option<u32>)> {
     match primitives {
         Primitives::Patches { vertices } => vec![(Mode::OutputVertices, Some(vertices))],
         Primitives::Tessellation { domain, spacing, output } => {
-            let domain = match domain {
-                TessDomain::Isolines => Mode::Isolines,
-                TessDomain::Triangles => Mode::Triangles,
-                TessDomain::Quads => Mode::Quads,
-            };
             let spacing = match spacing {
                 TessSpacing::Equal => Mode::SpacingEqual,
                 TessSpacing::FractionalOdd => Mode::SpacingFractionalOdd,
@@ -98,8 +93,18 @@ fn modes(primitives: Primitives) -> Vec<(Mode, Option<u32>)> {
                 _ => Mode::VertexOrderCcw,
             };
             let points = (output == TessOutput::Points).then_some(Mode::PointMode);
-            [domain, spacing, order].into_iter().chain(points).map(|mode| (mode, None)).collect()
+            [domain_mode(domain), spacing, order]
+                .into_iter()
+                .chain(points)
+                .map(|mode| (mode, None))
+                .collect()
         }
+        Primitives::Hull { vertices, domain, spacing, output } => {
+            [Primitives::Patches { vertices }, Primitives::Tessellation { domain, spacing, output }]
+                .map(modes)
+                .concat()
+        }
+        Primitives::Domain(domain) => vec![(domain_mode(domain), None)],
         Primitives::Geometry { input, output, max_vertices, invocations } => {
             let input = match input {
                 Topology::Points => Mode::InputPoints,
@@ -120,5 +125,13 @@ fn modes(primitives: Primitives) -> Vec<(Mode, Option<u32>)> {
                 (Mode::Invocations, Some(invocations)),
             ]
         }
+    }
+}
+
+fn domain_mode(domain: TessDomain) -> Mode {
+    match domain {
+        TessDomain::Isolines => Mode::Isolines,
+        TessDomain::Triangles => Mode::Triangles,
+        TessDomain::Quads => Mode::Quads,
     }
 }

@@ -14,12 +14,14 @@ pub(crate) struct Declared {
     pub class: StorageClass,
     /// The type of an image or a sampler, or of one element of anything else.
     pub element: Word,
+    /// The type of all that one descriptor gives.
+    pub whole: Word,
     read: bool,
     written: bool,
 }
 
 impl Writer<'_, '_> {
-    /// The resource that is an instruction's operand.
+    /// Declares the resource that is an instruction's operand, and notes the use.
     pub fn resource(&mut self, user: Value, index: usize) -> Declared {
         let id = self.function.resource(self.function.operands(user)[index]);
         let mut declared = self.resources[id].unwrap_or_else(|| self.declare_resource(id));
@@ -58,8 +60,12 @@ impl Writer<'_, '_> {
                 )
             }
         };
-        let variable = self.declare.variable(class, whole, initial);
-        Declared { variable, class, element, read: false, written: false }
+        let ty = match self.module.resources[id] {
+            Resource::Bound { count, .. } => self.descriptor_array(whole, count),
+            _ => whole,
+        };
+        let variable = self.declare.variable(class, ty, initial);
+        Declared { variable, class, element, whole, read: false, written: false }
     }
 
     /// A descriptor's storage class, the type of an element, and that of the whole.
@@ -140,8 +146,10 @@ impl Writer<'_, '_> {
         for (resource, declared) in
             self.module.resources.iter().zip(std::mem::take(&mut self.resources))
         {
-            let (&Resource::Bound { slot, ref source, descriptor, coherent }, Some(declared)) =
-                (resource, declared)
+            let (
+                &Resource::Bound { slot, ref source, descriptor, count, coherent },
+                Some(declared),
+            ) = (resource, declared)
             else {
                 continue;
             };
@@ -152,7 +160,7 @@ impl Writer<'_, '_> {
                 self.describe_access(declared, descriptor, coherent);
             }
             let Declared { read, written, .. } = declared;
-            bindings.push(Binding { at, source: source.clone(), descriptor, read, written });
+            bindings.push(Binding { at, source: source.clone(), descriptor, count, read, written });
         }
         bindings.sort_by_key(|binding| binding.at);
         match bindings.windows(2).find(|pair| pair[0].at == pair[1].at) {

@@ -81,7 +81,7 @@ same_variants! {
     Setting = Setting {
         WorkgroupSize SharedMemorySize LocalMemorySize TextureBufferSlot
         InputTopology Tessellation AlphaTest FixedPointSize DepthMinusOneToOne ClipDistances
-        LowerLeftOrigin EarlyFragmentTests PerSampleShading DualSourceBlend
+        LowerLeftOrigin EarlyFragmentTests PerSampleShading DualSourceBlend RasterisedStream
         WaveSize FloatMode UserRegisterCount SharedVectorRegisters ComputeInputs PrimitiveShader
         VertexOutputs PixelInputs PixelInputModes PixelOutputs ColorExportFormats DepthExportFormat
     }
@@ -96,7 +96,8 @@ same_variants! {
         CubeArray VertexStores FragmentStores DrawParameters ClipDistance CullDistance
         Geometry Tessellation MultiViewport LayerFromVertex SampleShading Demote StencilExport
         FullyCovered Interlock SubgroupBallot SubgroupShuffle Clock GeometryPointSize
-        TransformFeedback GeometryStreams
+        TransformFeedback GeometryStreams DynamicIndexing UnboundedArrays NonUniformIndexing
+        NonUniformConstants Residency MinLod
     }
     TexelFormat = TexelFormat {
         Rgba32f Rg32f R32f Rgba16f Rg16f R16f R11fG11fB10f

@@ -1,5 +1,5 @@
 use shaderd_guest::{
-    Binding, ColorOutput, Descriptor, Module, PrivateWord, Recipe, Semantic, VertexInput,
+    Binding, ColorOutput, Count, Descriptor, Module, PrivateWord, Recipe, Semantic, VertexInput,
 };
 
 use super::enums::{Numbered, all_features, feature_numbers, named};
@@ -53,11 +53,15 @@ impl TryFrom<v1::Recipe> for Recipe {
 }
 
 impl From<&Binding> for v1::Binding {
-    fn from(&Binding { at, ref source, descriptor, read, written }: &Binding) -> Self {
+    fn from(&Binding { at, ref source, descriptor, count, read, written }: &Binding) -> Self {
         Self {
             at: Some(at.into()),
             source: Some(source.into()),
             descriptor_type: Some(descriptor.into()),
+            count: match count {
+                Count::Fixed(count) => count,
+                Count::Unbounded => 0,
+            },
             read,
             written,
         }
@@ -72,6 +76,7 @@ impl TryFrom<v1::Binding> for Binding {
             at: binding.at.unwrap_or_default().into(),
             source: required("source", binding.source)?,
             descriptor: required("descriptor_type", binding.descriptor_type)?,
+            count: if binding.count == 0 { Count::Unbounded } else { Count::Fixed(binding.count) },
             read: binding.read,
             written: binding.written,
         })

@@ -112,6 +112,8 @@ impl From<&Dependency> for v1::Dependency {
     fn from(dependency: &Dependency) -> Self {
         let kind = match dependency {
             Dependency::Fact(fact) => Kind::Fact(fact.into()),
+            Dependency::Assumed(fact) => Kind::Assumed(fact.into()),
+            Dependency::DefaultLayout => Kind::DefaultLayout(true),
             &Dependency::Features { present, absent } => Kind::Features(v1::FeatureDependency {
                 present: feature_numbers(present),
                 absent: feature_numbers(absent),
@@ -147,6 +149,8 @@ impl TryFrom<v1::Dependency> for Dependency {
     fn try_from(dependency: v1::Dependency) -> Result<Self> {
         Ok(match dependency.kind.ok_or_else(InvalidField::missing)? {
             Kind::Fact(fact) => Self::Fact(field("fact", fact)?),
+            Kind::Assumed(fact) => Self::Assumed(field("assumed", fact)?),
+            Kind::DefaultLayout(_) => Self::DefaultLayout,
             Kind::Features(features) => Self::Features {
                 present: all_features("features.present", &features.present)?,
                 absent: known_features(&features.absent),

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use shaderd_guest::{
-    Class, Descriptor, Dimension, Failure, ImageShape, Scalar, Slot, Source, Stage,
+    Class, Count, Descriptor, Dimension, Failure, ImageShape, Scalar, Slot, Source, Stage,
 };
 use shaderd_ir::{Resource, ResourceId, Value};
 
@@ -134,7 +134,13 @@ impl Lifter<'_, '_> {
         self.add_view(
             operand,
             register,
-            Resource::Bound { slot, source: Source::Slot(slot), descriptor, coherent },
+            Resource::Bound {
+                slot,
+                source: Source::Slot(slot),
+                descriptor,
+                count: Count::ONE,
+                coherent,
+            },
             contents,
         )
     }

@@ -81,6 +81,9 @@ impl<'a> Group<'a> {
         let width = self.interpreter.subgroup_size;
         match function[value].op {
             Op::Input => self.built_in(&self.module.ports[function[value].imm as usize].kind, lane),
+            Op::Element | Op::NonUniformElement => {
+                Ok(scalar(self.lanes[lane].word(function.operands(value)[0]).into()))
+            }
             Op::Fetch | Op::Load | Op::Store | Op::Atomic | Op::Size => memory::access(
                 self.module,
                 value,

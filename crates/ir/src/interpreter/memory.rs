@@ -1,6 +1,7 @@
 //! Buffers and arrays of words.
 
 use index_vec::IndexVec;
+use shaderd_guest::Slot;
 
 use super::Trap;
 use super::lane::{Lane, Register, scalar};
@@ -41,7 +42,10 @@ pub(super) fn access(
     let words = match resource {
         _ if resource.image_shape().is_some() => return Err(Trap::Unsupported("an image access")),
         Resource::Bound { slot, .. } => {
-            interpreter.buffers.get_mut(slot).ok_or(Trap::Unbound(*slot))?
+            let is_element = module.function[operands[0]].op != Op::Handle;
+            let step = if is_element { lane.word(operands[0]) } else { 0 };
+            let slot = Slot { index: slot.index.wrapping_add(step), ..*slot };
+            interpreter.buffers.get_mut(&slot).ok_or(Trap::Unbound(slot))?
         }
         Resource::Local { .. } => &mut lane.locals.0[id],
         Resource::Shared { .. } | Resource::Table(_) => &mut shared.0[id],

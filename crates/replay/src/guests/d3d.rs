@@ -1,11 +1,11 @@
-//! Direct3D 11: views bound to each stage's registers, and an input layout.
+//! Direct3D 11 and 12: views bound to each stage's registers, and an input layout.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use shaderd_client::Supply;
 use shaderd_guest::{
-    Answer, Binding, Class, Descriptor, Dimension, ImageShape, Question, Slot, Source, Stage,
-    VertexInput,
+    Answer, Binding, Class, Count, Descriptor, Dimension, ImageShape, Question, Slot, Source,
+    Stage, VertexInput,
 };
 
 use super::{Attribute, Machine, Resource};
@@ -162,6 +162,20 @@ impl Machine for Direct3d<'_> {
             }
             _ => Resource::Image { name, layer: bound.layer },
         })
+    }
+
+    /// An unbounded range ends at the first register that holds nothing.
+    fn resources(&self, stage: Stage, binding: &Binding) -> Result<Vec<Resource>> {
+        let Source::Slot(first) = binding.source else { bail!("Direct3D has only registers") };
+        let sources = (first.index..=u32::MAX).map(|index| Source::Slot(Slot { index, ..first }));
+        let count = match binding.count {
+            Count::Fixed(count) => count as usize,
+            Count::Unbounded => {
+                sources.clone().take_while(|it| self.register(stage, it).is_ok()).count().max(1)
+            }
+        };
+        let resource = |source| self.resource(stage, &Binding { source, ..binding.clone() });
+        sources.take(count).map(resource).collect()
     }
 
     fn attribute(&self, input: &VertexInput) -> Result<Attribute> {

@@ -24,6 +24,11 @@ pub trait Machine {
     /// What the guest has at a recipe's [`Binding::source`].
     fn resource(&self, stage: Stage, binding: &Binding) -> Result<Resource>;
 
+    /// What the guest has for each descriptor of a binding.
+    fn resources(&self, stage: Stage, binding: &Binding) -> Result<Vec<Resource>> {
+        Ok(vec![self.resource(stage, binding)?])
+    }
+
     /// Where a recipe's vertex input lies in each vertex.
     fn attribute(&self, input: &VertexInput) -> Result<Attribute>;
 

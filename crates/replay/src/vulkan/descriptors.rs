@@ -21,7 +21,7 @@ pub struct DescriptorSets {
 struct Entry {
     stages: vk::ShaderStageFlags,
     kind: vk::DescriptorType,
-    view: View,
+    views: Vec<View>,
 }
 
 enum View {
@@ -40,16 +40,17 @@ impl DescriptorSets {
         let mut entries = BTreeMap::new();
         for &Module { stage, ref recipe, .. } in modules {
             for binding in &recipe.bindings {
-                let view = guest
-                    .resource(stage, binding)
-                    .and_then(|resource| view(gpu, resources, binding.descriptor, resource))
+                let view = |resource| view(gpu, resources, binding.descriptor, resource);
+                let views = guest
+                    .resources(stage, binding)
+                    .and_then(|all| all.into_iter().map(view).collect())
                     .with_context(|| {
                         format!("cannot bind {} of the {stage} stage", binding.source)
                     })?;
                 let kind = descriptor_type(binding.descriptor);
                 // The default layout gives each stage its own bindings.
                 let taken =
-                    entries.insert(binding.at, Entry { stages: stage_flag(stage), kind, view });
+                    entries.insert(binding.at, Entry { stages: stage_flag(stage), kind, views });
                 ensure!(taken.is_none(), "the recipes use {:?} twice", binding.at);
             }
         }
@@ -238,7 +239,7 @@ fn set_layout(
         vk::DescriptorSetLayoutBinding::default()
             .binding(at.binding)
             .descriptor_type(entry.kind)
-            .descriptor_count(1)
+            .descriptor_count(entry.views.len() as u32)
             .stage_flags(entry.stages)
     };
     let bindings: Vec<_> = entries.iter().filter(|(at, _)| at.set == set).map(binding).collect();
@@ -255,7 +256,10 @@ fn allocate(
     entries: &BTreeMap<BindPoint, Entry>,
     layouts: &[vk::DescriptorSetLayout],
 ) -> Result<Vec<vk::DescriptorSet>> {
-    let size = |entry: &Entry| vk::DescriptorPoolSize { ty: entry.kind, descriptor_count: 1 };
+    let size = |entry: &Entry| vk::DescriptorPoolSize {
+        ty: entry.kind,
+        descriptor_count: entry.views.len() as u32,
+    };
     let sizes: Vec<_> = entries.values().map(size).collect();
     let info =
         vk::DescriptorPoolCreateInfo::default().max_sets(layouts.len() as u32).pool_sizes(&sizes);
@@ -271,16 +275,19 @@ fn allocate(
 
 impl Entry {
     fn write(&self, gpu: &Gpu, set: vk::DescriptorSet, binding: u32) {
-        let write = vk::WriteDescriptorSet::default()
-            .dst_set(set)
-            .dst_binding(binding)
-            .descriptor_type(self.kind);
-        let write = match &self.view {
-            View::Buffer(info) => write.buffer_info(std::slice::from_ref(info)),
-            View::Texels(view) => write.texel_buffer_view(std::slice::from_ref(view)),
-            View::Image(info) => write.image_info(std::slice::from_ref(info)),
-        };
-        // SAFETY: the view was made for this type of descriptor, and the set is not yet in use.
-        unsafe { gpu.device.update_descriptor_sets(&[write], &[]) };
+        for (element, view) in (0..).zip(&self.views) {
+            let write = vk::WriteDescriptorSet::default()
+                .dst_set(set)
+                .dst_binding(binding)
+                .dst_array_element(element)
+                .descriptor_type(self.kind);
+            let write = match view {
+                View::Buffer(info) => write.buffer_info(std::slice::from_ref(info)),
+                View::Texels(view) => write.texel_buffer_view(std::slice::from_ref(view)),
+                View::Image(info) => write.image_info(std::slice::from_ref(info)),
+            };
+            // SAFETY: the view was made for this type of descriptor, and the set is not yet in use.
+            unsafe { gpu.device.update_descriptor_sets(&[write], &[]) };
+        }
     }
 }

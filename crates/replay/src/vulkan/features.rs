@@ -16,6 +16,7 @@ const DEMOTE: Extension =
     Extension(ext::shader_demote_to_helper_invocation::NAME, Some(vk::API_VERSION_1_3));
 const SIZE_CONTROL: Extension =
     Extension(ext::subgroup_size_control::NAME, Some(vk::API_VERSION_1_3));
+const INDEXING: Extension = Extension(ext::descriptor_indexing::NAME, Some(vk::API_VERSION_1_2));
 const ROBUSTNESS: Extension = Extension(ext::robustness2::NAME, None);
 const INTERLOCK: Extension = Extension(ext::fragment_shader_interlock::NAME, None);
 const CLOCK: Extension = Extension(khr::shader_clock::NAME, None);
@@ -30,6 +31,7 @@ fn extension(feature: Feature) -> Option<Extension> {
         PreserveNan32 | PreserveNan64 | FlushDenormals32 | PreserveDenormals64 => FLOAT_CONTROLS,
         RobustBuffers | RobustImages => ROBUSTNESS,
         Demote => DEMOTE,
+        DynamicIndexing | UnboundedArrays | NonUniformIndexing | NonUniformConstants => INDEXING,
         Interlock => INTERLOCK,
         Clock => CLOCK,
         TransformFeedback | GeometryStreams => FEEDBACK,
@@ -50,6 +52,7 @@ struct Switches {
     interlock: vk::PhysicalDeviceFragmentShaderInterlockFeaturesEXT<'static>,
     clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static>,
     feedback: vk::PhysicalDeviceTransformFeedbackFeaturesEXT<'static>,
+    indexing: vk::PhysicalDeviceDescriptorIndexingFeatures<'static>,
     size_control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
 }
 
@@ -57,7 +60,7 @@ impl Switches {
     /// Those that a feature stands for: none, if it is only a property or an extension.
     fn of(&mut self, feature: Feature) -> Vec<&mut vk::Bool32> {
         use Feature::*;
-        let Self { core, draw, robust, demote, interlock, clock, feedback, .. } = self;
+        let Self { core, draw, robust, demote, interlock, clock, feedback, indexing, .. } = self;
         match feature {
             Float64 => vec![&mut core.shader_float64],
             RobustBuffers => {
@@ -83,6 +86,30 @@ impl Switches {
             SampleShading => vec![&mut core.sample_rate_shading],
             Demote => vec![&mut demote.shader_demote_to_helper_invocation],
             Clock => vec![&mut clock.shader_subgroup_clock],
+            Residency => vec![&mut core.shader_resource_residency],
+            MinLod => vec![&mut core.shader_resource_min_lod],
+            DynamicIndexing => vec![
+                &mut core.shader_uniform_buffer_array_dynamic_indexing,
+                &mut core.shader_storage_buffer_array_dynamic_indexing,
+                &mut core.shader_sampled_image_array_dynamic_indexing,
+                &mut core.shader_storage_image_array_dynamic_indexing,
+                &mut indexing.shader_uniform_texel_buffer_array_dynamic_indexing,
+                &mut indexing.shader_storage_texel_buffer_array_dynamic_indexing,
+            ],
+            UnboundedArrays => vec![
+                &mut indexing.runtime_descriptor_array,
+                &mut indexing.descriptor_binding_partially_bound,
+            ],
+            NonUniformIndexing => vec![
+                &mut indexing.shader_storage_buffer_array_non_uniform_indexing,
+                &mut indexing.shader_sampled_image_array_non_uniform_indexing,
+                &mut indexing.shader_storage_image_array_non_uniform_indexing,
+                &mut indexing.shader_uniform_texel_buffer_array_non_uniform_indexing,
+                &mut indexing.shader_storage_texel_buffer_array_non_uniform_indexing,
+            ],
+            NonUniformConstants => {
+                vec![&mut indexing.shader_uniform_buffer_array_non_uniform_indexing]
+            }
             Interlock => vec![
                 &mut interlock.fragment_shader_pixel_interlock,
                 &mut interlock.fragment_shader_sample_interlock,
@@ -109,6 +136,9 @@ impl Switches {
         }
         if present(FEEDBACK) {
             chain = chain.push_next(&mut self.feedback);
+        }
+        if present(INDEXING) {
+            chain = chain.push_next(&mut self.indexing);
         }
         if present(CLOCK) {
             chain = chain.push_next(&mut self.clock);

@@ -5,7 +5,7 @@
 //! whose format is in `docs/guests/maxwell.md`.
 
 use hashbrown::HashMap;
-use shaderd_guest::{Class, Descriptor, Expression, Failure, Node, Slot, Source};
+use shaderd_guest::{Class, Count, Descriptor, Expression, Failure, Node, Slot, Source};
 use shaderd_ir::{Builder, Op, Resource, ResourceId, Type, Value, Variable};
 
 use super::access::{Access, Place, Width, Words};
@@ -204,6 +204,7 @@ impl Lifter<'_, '_> {
             slot,
             source: origin.map_or(Ok(Source::Slot(slot)), source)?,
             descriptor: Descriptor::StorageBuffer,
+            count: Count::ONE,
             coherent: global.is_volatile || global.is_written && global.is_fenced,
         });
         global.buffers.insert(origin, id);

@@ -2,8 +2,8 @@
 
 use hashbrown::{HashMap, HashSet};
 use shaderd_guest::{
-    Answer, Class, Descriptor, Dimension, Failure, ImageShape, Question, Scalar, Slot, Source,
-    TexelFormat,
+    Answer, Class, Count, Descriptor, Dimension, Failure, ImageShape, Question, Scalar, Slot,
+    Source, TexelFormat,
 };
 use shaderd_ir::{Op, Resource, ResourceId, Type, Value};
 
@@ -176,7 +176,13 @@ fn resource(
         let slot = Slot::new(class, *next);
         *next += 1;
         let source = source.clone();
-        l.module.resources.push(Resource::Bound { slot, source, descriptor, coherent: false })
+        l.module.resources.push(Resource::Bound {
+            slot,
+            source,
+            descriptor,
+            count: Count::ONE,
+            coherent: false,
+        })
     });
     if resources.len() > MAX_RESOURCES {
         return Err(Failure::limit(format!("more than {MAX_RESOURCES} images and samplers")));
