@@ -61,6 +61,26 @@ impl<'f> Builder<'f> {
         self.terminate(Terminator::Branch { condition, targets: [if_true, if_false] });
     }
 
+    /// Ends the block with a jump to `block`, and goes on there.
+    pub fn continue_in(&mut self, block: Block) {
+        self.jump(block);
+        self.switch_to(block);
+    }
+
+    /// Goes on in a block that runs only if `condition` holds. Otherwise control goes to `skip`.
+    pub fn skip_unless(&mut self, condition: Value, skip: Block) {
+        let taken = self.function.add_block();
+        self.branch(condition, taken, skip);
+        self.switch_to(taken);
+    }
+
+    pub fn discard_if(&mut self, condition: Value) {
+        let next = self.function.add_block();
+        self.skip_unless(condition, next);
+        self.op(Op::Discard, &[]);
+        self.continue_in(next);
+    }
+
     /// A variable that starts as zero.
     pub fn variable(&mut self, ty: Type) -> Variable {
         let zero = self.constant(ty, 0);

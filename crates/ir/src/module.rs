@@ -45,6 +45,11 @@ impl Module {
         }
     }
 
+    /// The id of a port, which is added unless the module has its equal.
+    pub fn port(&mut self, port: Port) -> PortId {
+        self.ports.position(|other| *other == port).unwrap_or_else(|| self.ports.push(port))
+    }
+
     /// How many vertices have a port, if it is not just the one that the invocation works on.
     pub fn vertices(&self, port: &Port) -> Option<u32> {
         use BuiltIn::*;

@@ -1,5 +1,7 @@
 //! Comparisons by a test, which has a bit each for less, equal, greater and, of floats, unordered.
 
+use shaderd_guest::Comparison;
+
 use super::apply_if;
 use crate::{Builder, Op, Value};
 
@@ -48,4 +50,13 @@ pub fn compare_floats(b: &mut Builder, test: u32, [x, y]: [Value; 2]) -> Value {
         }
     };
     apply_if(b, inverted, Op::BoolNot, holds)
+}
+
+/// Compares floats as fixed function does: a NaN is unequal to everything, and passes `Always`.
+pub fn satisfies(b: &mut Builder, comparison: Comparison, operands: [Value; 2]) -> Value {
+    match comparison {
+        Comparison::NotEqual => b.op(Op::FNe, &operands),
+        Comparison::Always => b.bool(true),
+        ordered => compare_floats(b, ordered as u32, operands),
+    }
 }

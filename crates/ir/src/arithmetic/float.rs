@@ -17,6 +17,11 @@ pub fn scale(b: &mut Builder, x: Value, factor: f64) -> Value {
     precise(b, Op::FMul, &[x, factor])
 }
 
+pub fn reciprocal(b: &mut Builder, x: Value) -> Value {
+    let one = b.float_like(x, 1.0);
+    b.op(Op::FDiv, &[one, x])
+}
+
 /// A single, or a zero of its sign if it is smaller than `least`.
 pub fn flush_below(b: &mut Builder, x: Value, least: f32) -> Value {
     let operands = [b.op(Op::FAbs, &[x]), b.float(least)];

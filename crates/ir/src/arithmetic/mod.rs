@@ -13,7 +13,9 @@ pub use bits::{
     SIGN, apply_if, count_from_top, distance, field, has_bits, insert, is_negative,
     masked_differences, shift, word_if, wrapping_shift, wrapping_span,
 };
-pub use compare::{compare_floats, compare_integers, test_order};
-pub use float::{absorb_zero, flush_below, is_double, precise, scale, to_signed, to_unsigned};
+pub use compare::{compare_floats, compare_integers, satisfies, test_order};
+pub use float::{
+    absorb_zero, flush_below, is_double, precise, reciprocal, scale, to_signed, to_unsigned,
+};
 pub use pair::Pair;
 pub use rounding::{Rounding, add_to_odd};

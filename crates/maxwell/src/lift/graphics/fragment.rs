@@ -1,6 +1,7 @@
 //! A fragment stage's outputs, and the fixed function around it.
 
 use shaderd_guest::{Comparison, Failure, Question, RuntimeValue, Scalar, Setting, Stage};
+use shaderd_ir::arithmetic::satisfies;
 use shaderd_ir::{BuiltIn, Interpolation, Op, Port, PortKind, Sampling, Type, Value, Variable};
 
 use crate::decode::{Instruction, Predicate, Register};
@@ -99,23 +100,11 @@ impl Lifter<'_, '_> {
 
     fn test_alpha(&mut self, alpha: Value) {
         let comparison = self.recorder.ask_word(Setting::AlphaTest).and_then(Comparison::from_repr);
+        let Some(comparison) = comparison.filter(|&it| it != Comparison::Always) else { return };
         let reference = self.private_word(RuntimeValue::AlphaReference);
-        let passes = match comparison.unwrap_or(Comparison::Always) {
-            Comparison::Always => return,
-            Comparison::Never => self.b.bool(false),
-            Comparison::Less => self.b.op(Op::FLt, &[alpha, reference]),
-            Comparison::Equal => self.b.op(Op::FEq, &[alpha, reference]),
-            Comparison::LessOrEqual => self.b.op(Op::FLe, &[alpha, reference]),
-            Comparison::Greater => self.b.op(Op::FLt, &[reference, alpha]),
-            Comparison::NotEqual => self.b.op(Op::FNe, &[alpha, reference]),
-            Comparison::GreaterOrEqual => self.b.op(Op::FLe, &[reference, alpha]),
-        };
-        let [failed, after] = [(); 2].map(|()| self.b.function.add_block());
-        self.b.branch(passes, after, failed);
-        self.b.switch_to(failed);
-        self.b.op(Op::Discard, &[]);
-        self.b.jump(after);
-        self.b.switch_to(after);
+        let passes = satisfies(&mut self.b, comparison, [alpha, reference]);
+        let fails = self.b.op(Op::BoolNot, &[passes]);
+        self.b.discard_if(fails);
     }
 
     pub(super) fn choose_fragment_modes(&mut self) {

@@ -146,8 +146,7 @@ impl Lifter<'_, '_> {
     }
 
     fn port(&mut self, port: Port) -> PortId {
-        let ports = &mut self.module.ports;
-        ports.position(|other| *other == port).unwrap_or_else(|| ports.push(port))
+        self.module.port(port)
     }
 
     /// `vertex` counts only if the port has several.
