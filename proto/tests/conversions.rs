@@ -140,6 +140,7 @@ fn an_output_survives_the_wire() {
         Dependency::PrivateDataOffset(0),
         Dependency::Inputs { read: Attributes::ALL, written: Attributes([5; 12]) },
         Dependency::FeedsRasteriser(false),
+        Dependency::FragmentStage(Some(Identity { digest: Digest::of(b"f"), extent: 8 })),
         Dependency::VertexA(None),
         Dependency::VertexA(Some(Identity { digest: Digest::of(b"a"), extent: 96 })),
     ];

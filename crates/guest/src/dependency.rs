@@ -42,6 +42,8 @@ pub enum Dependency {
     FeedsRasteriser(bool),
     /// The program's vertex A stage, or that it has none.
     VertexA(Option<Identity>),
+    /// The program's fragment stage, or that it has none.
+    FragmentStage(Option<Identity>),
 }
 
 /// Everything that one shader's translation may read.
@@ -100,11 +102,8 @@ impl<'a> Context<'a> {
                     .written_before(self.stage)
                     .is_some_and(|all| all.intersection(*read) == *written),
                 Dependency::FeedsRasteriser(feeds) => self.feeds_rasteriser() == *feeds,
-                Dependency::VertexA(None) => self.vertex_a().is_none(),
-                Dependency::VertexA(Some(Identity { digest, extent })) => self
-                    .vertex_a()
-                    .and_then(|shader| shader.code.get(..*extent as usize))
-                    .is_some_and(|code| Digest::of(code) == *digest),
+                Dependency::VertexA(identity) => self.has_stage(Stage::VertexA, *identity),
+                Dependency::FragmentStage(identity) => self.has_stage(Stage::Fragment, *identity),
                 Dependency::SubgroupSizes(sizes) => self.host.subgroup_sizes == *sizes,
                 Dependency::Binding { slot, at } => {
                     self.layout.bind_point(self.stage, *slot) == *at
@@ -245,10 +244,24 @@ impl<'a> Recorder<'a> {
 
     /// The code of the program's vertex A stage, up to the length that `extent` finds in it.
     pub fn vertex_a(&mut self, extent: impl FnOnce(&[u8]) -> usize) -> Option<&'a [u8]> {
-        let code = self.context.vertex_a().map(|shader| &shader.code[..extent(&shader.code)]);
+        self.read_stage(Stage::VertexA, Dependency::VertexA, extent)
+    }
+
+    /// Like [`Self::vertex_a`], of the fragment stage.
+    pub fn fragment_stage(&mut self, extent: impl FnOnce(&[u8]) -> usize) -> Option<&'a [u8]> {
+        self.read_stage(Stage::Fragment, Dependency::FragmentStage, extent)
+    }
+
+    fn read_stage(
+        &mut self,
+        stage: Stage,
+        dependency: fn(Option<Identity>) -> Dependency,
+        extent: impl FnOnce(&[u8]) -> usize,
+    ) -> Option<&'a [u8]> {
+        let code = self.context.shader(stage).map(|shader| &shader.code[..extent(&shader.code)]);
         let identify =
             |code: &[u8]| Identity { digest: Digest::of(code), extent: code.len() as u32 };
-        self.record(Dependency::VertexA(code.map(identify)));
+        self.record(dependency(code.map(identify)));
         code
     }
 

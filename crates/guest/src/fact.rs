@@ -45,6 +45,8 @@ pub enum Question {
     Captures,
     /// One word: the `SPI_PS_INPUT_CNTL` of this number.
     Interpolator(u32),
+    /// Whether a Direct3D 9 texture has a depth format, so that sampling it compares.
+    Shadow(Source),
 }
 
 /// State that the guest keeps in registers, and that a few words describe.
@@ -106,6 +108,14 @@ pub enum Setting {
     ColorExportFormats,
     /// `SPI_SHADER_Z_FORMAT`.
     DepthExportFormat,
+    /// 1 if Direct3D 9's fog is enabled, in any mode. Otherwise 0.
+    Fog,
+    /// 1 if any of Direct3D 9's clip planes is enabled. Otherwise 0.
+    ClipPlanes,
+    /// 1 if a primitive takes its colours from its first vertex. Otherwise 0.
+    FlatShading,
+    /// 1 if points are drawn as sprites, whose texture coordinates run across them. Otherwise 0.
+    PointSprites,
 }
 
 impl Setting {
@@ -153,6 +163,10 @@ impl Setting {
             | Self::EarlyFragmentTests
             | Self::PerSampleShading
             | Self::PrimitiveShader
+            | Self::Fog
+            | Self::ClipPlanes
+            | Self::FlatShading
+            | Self::PointSprites
             | Self::DualSourceBlend => words[0] <= 1,
         }
     }
@@ -197,7 +211,7 @@ impl Question {
             (Self::Swizzle(_), Answer::Words(words)) => matches!(words[..], [..=0xfff]),
             (Self::Interpolator(_), Answer::Words(words)) => words.len() == 1,
             (Self::Captures, Answer::Captures(captures)) => Capture::are_consistent(captures),
-            (Self::Normalized(_), Answer::Flag(_))
+            (Self::Normalized(_) | Self::Shadow(_), Answer::Flag(_))
             | (Self::AttributeType(_) | Self::TargetType(_), Answer::Scalar(_))
             | (Self::Image(_), Answer::Image(_))
             | (Self::Format(_), Answer::Format(_))
@@ -217,6 +231,7 @@ impl fmt::Display for Question {
             Self::Image(source) => write!(f, "the shape of image {source}"),
             Self::Format(source) => write!(f, "the format of {source}"),
             Self::Normalized(source) => write!(f, "whether {source} is normalised"),
+            Self::Shadow(source) => write!(f, "whether {source} is a shadow map"),
             Self::AttributeType(location) => write!(f, "the type of vertex attribute {location}"),
             Self::TargetType(location) => write!(f, "the type of render target {location}"),
             Self::BufferFormat(source) => write!(f, "the format of buffer {source}"),

@@ -1,8 +1,8 @@
-//! What a stage can learn of the others in its program. Only Maxwell's ask.
+//! What a stage can learn of the others in its program. Maxwell's ask, and a rare vs_3_0.
 
 use serde::Serialize;
 
-use crate::{Context, Guest, Shader, Stage};
+use crate::{Context, Digest, Guest, Identity, Shader, Stage};
 
 /// A set of the words that Maxwell's stages hand on. A vertex's are numbered by their address
 /// divided by 4, and a patch's likewise from [`Attributes::PATCH`].
@@ -60,13 +60,33 @@ pub fn is_passthrough(stage: Stage, header: &[u8; HEADER_BYTES]) -> bool {
 impl Shader {
     /// Whether the translation of another stage of `program` may read this one's code.
     pub fn is_read_by_neighbour(&self, program: &[Self]) -> bool {
-        self.guest == Guest::Maxwell && program.iter().any(|other| other.stage > self.stage)
+        // Code that is left out may be anything.
+        let may_be_vs_3 = |other: &Self| {
+            other.stage == Stage::Vertex && matches!(other.code[..], [] | [_, 3, 0xfe, 0xff, ..])
+        };
+        match (self.guest, self.stage) {
+            (Guest::Maxwell, _) => program.iter().any(|other| other.stage > self.stage),
+            (Guest::D3d, Stage::Fragment) => program.iter().any(may_be_vs_3),
+            _ => false,
+        }
     }
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn vertex_a(&self) -> Option<&'a Shader> {
-        self.program.iter().find(|shader| shader.stage == Stage::VertexA)
+    pub(crate) fn shader(&self, stage: Stage) -> Option<&'a Shader> {
+        self.program.iter().find(|shader| shader.stage == stage)
+    }
+
+    /// Whether the program has this code at `stage`, or with `None` nothing.
+    pub(crate) fn has_stage(&self, stage: Stage, identity: Option<Identity>) -> bool {
+        match (self.shader(stage), identity) {
+            // Code that was left out is no prefix of code that is there.
+            (Some(shader), Some(Identity { extent: 0, .. })) => shader.code.is_empty(),
+            (Some(shader), Some(Identity { digest, extent })) => {
+                shader.code.get(..extent as usize).is_some_and(|code| Digest::of(code) == digest)
+            }
+            (shader, identity) => shader.is_none() && identity.is_none(),
+        }
     }
 
     pub(crate) fn feeds_rasteriser(&self) -> bool {
@@ -81,7 +101,7 @@ impl<'a> Context<'a> {
         };
         let header = previous.code.first_chunk()?;
         let written = Attributes::written_by(previous.stage, header);
-        if let (Stage::Vertex, Some(first_half)) = (previous.stage, self.vertex_a()) {
+        if let (Stage::Vertex, Some(first_half)) = (previous.stage, self.shader(Stage::VertexA)) {
             let header = first_half.code.first_chunk()?;
             return Some(written.union(Attributes::written_by(Stage::VertexA, header)));
         } else if is_passthrough(previous.stage, header) {

@@ -84,6 +84,7 @@ same_variants! {
         LowerLeftOrigin EarlyFragmentTests PerSampleShading DualSourceBlend RasterisedStream
         WaveSize FloatMode UserRegisterCount SharedVectorRegisters ComputeInputs PrimitiveShader
         VertexOutputs PixelInputs PixelInputModes PixelOutputs ColorExportFormats DepthExportFormat
+        Fog ClipPlanes FlatShading PointSprites
     }
     Operator = Operator { Add Subtract Multiply And Or Xor ShiftLeft ShiftRight }
     FailureKind = FailureKind { Malformed Unsupported Limit Internal }

@@ -32,6 +32,7 @@ impl From<&Question> for v1::Question {
             }
             Question::Image(source) => Kind::Image(source.into()),
             Question::Format(source) => Kind::Format(source.into()),
+            Question::Shadow(source) => Kind::Shadow(source.into()),
             Question::Normalized(source) => Kind::Normalized(source.into()),
             Question::Setting(setting) => Kind::Setting(setting.number()),
             &Question::AttributeType(location) => Kind::AttributeType(location),
@@ -58,6 +59,7 @@ impl TryFrom<v1::Question> for Question {
             }
             Kind::Image(source) => Self::Image(field("image", source)?),
             Kind::Format(source) => Self::Format(field("format", source)?),
+            Kind::Shadow(source) => Self::Shadow(field("shadow", source)?),
             Kind::Normalized(source) => Self::Normalized(field("normalized", source)?),
             Kind::Setting(setting) => Self::Setting(named("setting", setting)?),
             Kind::AttributeType(location) => Self::AttributeType(location),

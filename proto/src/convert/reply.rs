@@ -131,12 +131,8 @@ impl From<&Dependency> for v1::Dependency {
                 written: written.0.to_vec(),
             }),
             &Dependency::FeedsRasteriser(feeds) => Kind::FeedsRasteriser(feeds),
-            Dependency::VertexA(identity) => Kind::VertexA(v1::VertexADependency {
-                code: identity.map(|Identity { digest, extent }| v1::CodeDependency {
-                    length: extent,
-                    digest: Bytes::copy_from_slice(&digest.0),
-                }),
-            }),
+            &Dependency::VertexA(identity) => Kind::VertexA(identity.into()),
+            &Dependency::FragmentStage(identity) => Kind::FragmentStage(identity.into()),
             &Dependency::PrivateDataOffset(offset) => Kind::PrivateDataOffset(offset),
         };
         Self { kind: Some(kind) }
@@ -166,10 +162,8 @@ impl TryFrom<v1::Dependency> for Dependency {
                 written: attributes("inputs.written", &inputs.written)?,
             },
             Kind::FeedsRasteriser(feeds) => Self::FeedsRasteriser(feeds),
-            Kind::VertexA(v1::VertexADependency { code: None }) => Self::VertexA(None),
-            Kind::VertexA(v1::VertexADependency { code: Some(code) }) => {
-                Self::VertexA(Some(Identity { digest: digest(&code.digest)?, extent: code.length }))
-            }
+            Kind::VertexA(stage) => Self::VertexA(identity(stage)?),
+            Kind::FragmentStage(stage) => Self::FragmentStage(identity(stage)?),
             Kind::PrivateDataOffset(offset) => Self::PrivateDataOffset(offset),
         })
     }
@@ -205,4 +199,19 @@ impl TryFrom<v1::Failure> for Failure {
             missing_feature: failure.missing_feature.and_then(Feature::from_number),
         })
     }
+}
+
+impl From<Option<Identity>> for v1::StageDependency {
+    fn from(identity: Option<Identity>) -> Self {
+        let code = |Identity { digest, extent }| v1::CodeDependency {
+            length: extent,
+            digest: Bytes::copy_from_slice(&digest.0),
+        };
+        Self { code: identity.map(code) }
+    }
+}
+
+fn identity(stage: v1::StageDependency) -> Result<Option<Identity>> {
+    let Some(code) = stage.code else { return Ok(None) };
+    Ok(Some(Identity { digest: digest(&code.digest)?, extent: code.length }))
 }
