@@ -1,7 +1,9 @@
-//! The front end for Direct3D bytecode: Shader Models 4.0 to 5.0.
+//! The front end for Direct3D bytecode: Shader Models 4.0 to 5.1.
 
 pub mod decode;
 mod lift;
+mod link;
+mod listing;
 
 use shaderd_guest::{Failure, Stage};
 
@@ -16,4 +18,9 @@ pub fn extent(code: &[u8]) -> Result<usize, Failure> {
 /// The stage that `code` was compiled for.
 pub fn stage(code: &[u8]) -> Result<Stage, Failure> {
     Ok(Container::parse(code)?.program()?.stage)
+}
+
+/// A listing for people, with the offset of each instruction.
+pub fn disassemble(code: &[u8]) -> Result<String, Failure> {
+    listing::list(code)
 }

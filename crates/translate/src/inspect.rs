@@ -7,6 +7,7 @@ pub use shaderd_spirv::disassemble as spirv;
 pub fn disassembly(shader: &Shader) -> Result<String, Failure> {
     crate::check_length(shader)?;
     match shader.guest {
+        Guest::D3d => shaderd_d3d::disassemble(&shader.code),
         Guest::Maxwell => Ok(shaderd_maxwell::disassemble(&shader.code, shader.stage)),
         other => Err(crate::no_front_end(other)),
     }

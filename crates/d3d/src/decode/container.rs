@@ -15,6 +15,8 @@ pub struct Container<'a> {
     pub size: usize,
     pub inputs: Signature<'a>,
     pub outputs: Signature<'a>,
+    /// A hull shader's outputs, or a domain shader's inputs, that a patch has once.
+    pub patch_constants: Signature<'a>,
     code: Option<Tokens<'a>>,
     is_dxil: bool,
 }
@@ -47,6 +49,7 @@ impl<'a> Container<'a> {
                 b"OSGN" | b"OSG1" | b"OSG5" => {
                     container.outputs = Signature::new(tag, body, offset)
                 }
+                b"PCSG" | b"PSG1" => container.patch_constants = Signature::new(tag, body, offset),
                 b"DXIL" => container.is_dxil = true,
                 _ => {}
             }

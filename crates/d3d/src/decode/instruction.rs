@@ -14,11 +14,29 @@ pub struct Instruction<'a> {
     pub token: u32,
     /// Immediate texel offsets, -8 to 7.
     pub texel_offset: [i8; 3],
+    /// What Shader Model 5 repeats of the declaration of its resource. Zeros if it does not.
+    pub view: ViewKind,
+    /// `fcall` only: which entry of a function table.
+    pub call_site: u32,
     body: Tokens<'a>,
 }
 
+/// A `t` or `u` register's type, in the bytecode's numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ViewKind {
+    pub dimension: u8,
+    /// Of the first component.
+    pub return_type: u8,
+    pub stride: u16,
+}
+
+impl ViewKind {
+    pub const RAW: u8 = 11;
+    pub const STRUCTURED: u8 = 12;
+}
+
 impl<'a> Instruction<'a> {
-    pub const MAX_OPERANDS: usize = 6;
+    pub const MAX_OPERANDS: usize = 8;
 
     pub fn decode(tokens: &mut Tokens<'a>) -> Result<Self, Failure> {
         let offset = tokens.offset();
@@ -26,14 +44,28 @@ impl<'a> Instruction<'a> {
         let number = bits(token, 0, 11);
         let opcode = Opcode::from_repr(number)
             .ok_or_else(|| Failure::malformed(format!("unknown opcode {number}")).at(offset))?;
-        let mut instruction =
-            Self { opcode, offset, token, texel_offset: [0; 3], body: Tokens::default() };
+        let mut instruction = Self {
+            opcode,
+            offset,
+            token,
+            texel_offset: [0; 3],
+            view: ViewKind::default(),
+            call_site: 0,
+            body: Tokens::default(),
+        };
         instruction.read_body(tokens).map_err(|failure| instruction.blame(failure))?;
         Ok(instruction)
     }
 
     fn read_body(&mut self, tokens: &mut Tokens<'a>) -> Result<(), Failure> {
-        let is_data = self.opcode == Opcode::Customdata;
+        // These can be too long for the opcode token, and then have their length in the next.
+        let is_data = match self.opcode {
+            Opcode::Customdata => true,
+            Opcode::DclFunctionBody | Opcode::DclFunctionTable | Opcode::DclInterface => {
+                self.flag(31)
+            }
+            _ => false,
+        };
         let length = if is_data {
             tokens.read()?.checked_sub(2)
         } else {
@@ -46,10 +78,21 @@ impl<'a> Instruction<'a> {
         let mut last = self.token;
         while !is_data && bits(last, 31, 1) != 0 {
             last = self.body.read()?;
-            // The other extensions repeat what the resource's declaration says.
-            if bits(last, 0, 6) == 1 {
-                self.texel_offset = [9, 13, 17].map(|first| (bits(last, first, 4) as i8) << 4 >> 4);
+            match bits(last, 0, 6) {
+                1 => {
+                    self.texel_offset =
+                        [9, 13, 17].map(|first| (bits(last, first, 4) as i8) << 4 >> 4)
+                }
+                2 => {
+                    self.view.dimension = bits(last, 6, 5) as u8;
+                    self.view.stride = bits(last, 11, 12) as u16;
+                }
+                3 => self.view.return_type = bits(last, 6, 4) as u8,
+                _ => {}
             }
+        }
+        if self.opcode == Opcode::Fcall {
+            self.call_site = self.body.read()?;
         }
         Ok(())
     }

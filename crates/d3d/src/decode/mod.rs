@@ -8,7 +8,7 @@ mod signature;
 mod tokens;
 
 pub use container::{Container, Program};
-pub use instruction::Instruction;
+pub use instruction::{Instruction, ViewKind};
 pub use opcode::Opcode;
 pub use operand::{Index, Operand, Register, components};
 pub use signature::{Element, Signature, SystemValue};

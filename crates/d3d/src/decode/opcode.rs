@@ -27,6 +27,37 @@ macro_rules! opcodes {
     };
 }
 
+impl Opcode {
+    /// The same instruction without tiled resources' status, its second operand, and level clamp,
+    /// its last.
+    pub fn without_feedback(self) -> Option<Self> {
+        use Opcode::*;
+        Some(match self {
+            Gather4S => Gather4,
+            Gather4CS => Gather4C,
+            Gather4PoS => Gather4Po,
+            Gather4PoCS => Gather4PoC,
+            LdS => Ld,
+            LdmsS => Ldms,
+            LdUavTypedS => LdUavTyped,
+            LdRawS => LdRaw,
+            LdStructuredS => LdStructured,
+            SampleLS => SampleL,
+            SampleCLzS => SampleCLz,
+            SampleClS => Sample,
+            SampleBClS => SampleB,
+            SampleDClS => SampleD,
+            SampleCClS => SampleC,
+            _ => return None,
+        })
+    }
+
+    /// Whether it starts a part of a hull shader.
+    pub fn is_phase(self) -> bool {
+        matches!(self, Self::HsControlPointPhase | Self::HsForkPhase | Self::HsJoinPhase)
+    }
+}
+
 opcodes! {
     0 Add "add" 3,
     1 And "and" 3,
@@ -146,7 +177,7 @@ opcodes! {
     117 EmitStream "emit_stream" 1,
     118 CutStream "cut_stream" 1,
     119 EmitThenCutStream "emit_then_cut_stream" 1,
-    120 Fcall "fcall" 0,
+    120 Fcall "fcall" 1,
     121 Bufinfo "bufinfo" 2,
     122 DerivRtxCoarse "deriv_rtx_coarse" 2,
     123 DerivRtxFine "deriv_rtx_fine" 2,
@@ -243,20 +274,20 @@ opcodes! {
     215 Dtou "dtou" 2,
     216 Itod "itod" 2,
     217 Utod "utod" 2,
-    219 Gather4S "gather4_s" 0,
-    220 Gather4CS "gather4_c_s" 0,
-    221 Gather4PoS "gather4_po_s" 0,
-    222 Gather4PoCS "gather4_po_c_s" 0,
-    223 LdS "ld_s" 0,
-    224 LdmsS "ldms_s" 0,
-    225 LdUavTypedS "ld_uav_typed_s" 0,
-    226 LdRawS "ld_raw_s" 0,
-    227 LdStructuredS "ld_structured_s" 0,
-    228 SampleLS "sample_l_s" 0,
-    229 SampleCLzS "sample_c_lz_s" 0,
-    230 SampleClS "sample_cl_s" 0,
-    231 SampleBClS "sample_b_cl_s" 0,
-    232 SampleDClS "sample_d_cl_s" 0,
-    233 SampleCClS "sample_c_cl_s" 0,
-    234 CheckAccessFullyMapped "check_access_fully_mapped" 0,
+    219 Gather4S "gather4_s" 5,
+    220 Gather4CS "gather4_c_s" 6,
+    221 Gather4PoS "gather4_po_s" 6,
+    222 Gather4PoCS "gather4_po_c_s" 7,
+    223 LdS "ld_s" 4,
+    224 LdmsS "ldms_s" 5,
+    225 LdUavTypedS "ld_uav_typed_s" 4,
+    226 LdRawS "ld_raw_s" 4,
+    227 LdStructuredS "ld_structured_s" 5,
+    228 SampleLS "sample_l_s" 6,
+    229 SampleCLzS "sample_c_lz_s" 6,
+    230 SampleClS "sample_cl_s" 6,
+    231 SampleBClS "sample_b_cl_s" 7,
+    232 SampleDClS "sample_d_cl_s" 8,
+    233 SampleCClS "sample_c_cl_s" 7,
+    234 CheckAccessFullyMapped "check_access_fully_mapped" 2,
 }

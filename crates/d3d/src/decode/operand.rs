@@ -66,6 +66,10 @@ pub struct Index {
 }
 
 impl Index {
+    pub fn constant(offset: u32) -> Self {
+        Self { offset, relative: 0 }
+    }
+
     pub fn is_relative(self) -> bool {
         self.relative != 0
     }
@@ -79,6 +83,8 @@ pub struct Operand<'a> {
     swizzle: u8,
     pub negate: bool,
     pub absolute: bool,
+    /// The index of its range may differ between invocations.
+    pub non_uniform: bool,
     /// Absent indices are 0.
     pub indices: [Index; 3],
     pub immediate: [u32; 4],
@@ -103,17 +109,15 @@ impl<'a> Operand<'a> {
         components(self.mask)
     }
 
+    /// Its first token and the one after, for what only a listing needs.
+    pub fn head(&self) -> [u32; 2] {
+        [0, 1].map(|ahead| self.tokens.peek(ahead).unwrap_or(0))
+    }
+
     /// The first index, which must be a plain number.
     pub fn number(&self) -> Result<u32, Failure> {
         match self.indices[0] {
             index if !index.is_relative() => Ok(index.offset),
-            _ if matches!(
-                self.register,
-                Register::ConstantBuffer | Register::Resource | Register::Sampler
-            ) =>
-            {
-                Err(Failure::unsupported("class linkage"))
-            }
             _ => {
                 Err(Failure::malformed(format!("a {:?} register cannot be indexed", self.register)))
             }
@@ -145,10 +149,11 @@ impl<'a> Operand<'a> {
         let mut last = token;
         while bits(last, 31, 1) != 0 {
             last = tokens.read()?;
-            // The rest of a modifier token is the minimum precision, which 32 bits always meet.
+            // A modifier token also has the minimum precision, which 32 bits always meet.
             if bits(last, 0, 6) == 1 {
                 operand.negate = bits(last, 6, 1) != 0;
                 operand.absolute = bits(last, 7, 1) != 0;
+                operand.non_uniform = bits(last, 17, 1) != 0;
             }
         }
 

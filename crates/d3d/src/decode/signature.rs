@@ -7,11 +7,12 @@ use strum::FromRepr;
 
 use super::container::word;
 
-/// Four components in each of 32 registers, and the values that have no register.
-const MAX_ELEMENTS: u32 = 160;
+/// Four components in each of 32 registers of four streams, and the values that have no register.
+const MAX_ELEMENTS: u32 = 544;
 const MAX_NAME_BYTES: usize = 256;
 
-/// A value that the pipeline itself makes or takes. Signatures and declarations agree on these.
+/// A value that the pipeline itself makes or takes. Signatures and declarations agree on these,
+/// but not on the numbers of tessellation factors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr)]
 #[repr(u32)]
 pub enum SystemValue {
@@ -32,6 +33,8 @@ pub struct Element<'a> {
     pub name: &'a [u8],
     pub semantic_index: u32,
     pub scalar: Scalar,
+    pub system: Option<SystemValue>,
+    pub stream: u32,
     /// `u32::MAX` for depth, coverage and the like.
     pub register: u32,
     pub mask: u8,
@@ -69,12 +72,15 @@ impl<'a> Signature<'a> {
             b'5' => (28, 4),
             _ => (24, 0),
         };
-        let record = self.body.get(word(self.body, 4)? as usize..)?.get(index * stride + skip..)?;
+        let record = self.body.get(word(self.body, 4)? as usize..)?.get(index * stride..)?;
+        let (stream, record) = (if skip == 0 { 0 } else { word(record, 0)? }, record.get(skip..)?);
         let name = self.body.get(word(record, 0)? as usize..)?;
         let name = CStr::from_bytes_until_nul(&name[..name.len().min(MAX_NAME_BYTES + 1)]).ok()?;
         Some(Element {
             name: name.to_bytes(),
             semantic_index: word(record, 4)?,
+            system: SystemValue::from_repr(word(record, 8)?),
+            stream,
             scalar: match word(record, 12)? {
                 1 => Scalar::Uint,
                 2 => Scalar::Sint,

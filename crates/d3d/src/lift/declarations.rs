@@ -8,9 +8,21 @@ use crate::decode::{Opcode, Register, bits};
 const IMMEDIATE_CONSTANT_BUFFER: u32 = 3;
 const MAX_THREADS: u32 = 1024;
 
-impl Lifter<'_, '_> {
+impl<'a> Lifter<'a, '_> {
+    /// Takes declarations off the code, up to the first instruction.
+    pub fn declarations(&mut self) -> Lifted {
+        while !self.tokens.is_empty() {
+            let code = self.tokens;
+            if !self.next(Self::declare)? {
+                self.tokens = code;
+                break;
+            }
+        }
+        Ok(())
+    }
+
     /// Returns whether the instruction was a declaration.
-    pub fn declare(&mut self, i: &Decoded) -> Lifted<bool> {
+    fn declare(&mut self, i: &Decoded<'a>) -> Lifted<bool> {
         use Opcode::*;
         let mut rest = i.rest;
         match i.opcode {
@@ -41,15 +53,28 @@ impl Lifter<'_, '_> {
             DclOutput | DclOutputSgv | DclOutputSiv => self.declare_output(i)?,
             DclIndexrange => {
                 let operand = &i.operands[0];
-                let ranges = if operand.register == Register::Output {
-                    &mut self.outputs.ranges
-                } else {
-                    &mut self.inputs.ranges
+                let (ranges, at) = match self.word_kind(operand.register) {
+                    Some((kind, at)) => (&mut self.files[kind as usize].ranges, at),
+                    None if operand.register == Register::Output => (&mut self.outputs.ranges, 0),
+                    None => (&mut self.inputs.ranges, 0),
                 };
-                ranges.declare(operand.number()?, rest.read()?)?;
+                ranges.declare(operand.indices[at].offset, rest.read()?)?;
             }
-            // Temporaries are made as they are used, and interfaces matter only to `fcall`.
-            DclTemps | DclFunctionBody | DclFunctionTable | DclInterface | Customdata | Nop => {}
+            DclInputprimitive | DclOutputtopology | DclMaxout | DclGsinstances | DclStream => {
+                self.declare_geometry(i)?
+            }
+            HsDecls
+            | DclInputControlPointCount
+            | DclOutputControlPointCount
+            | DclTessellatorDomain
+            | DclTessellatorPartitioning
+            | DclTessellatorOutputPrimitive
+            | DclHsMaxTessfactor
+            | DclHsForkPhaseInstanceCount
+            | DclHsJoinPhaseInstanceCount => self.declare_tessellation(i)?,
+            DclFunctionTable | DclInterface => self.declare_class(i)?,
+            // Temporaries are made as they are used, and bodies are found by their labels.
+            DclTemps | DclFunctionBody | Customdata | Nop => {}
             _ => return Ok(false),
         }
         Ok(true)
@@ -68,13 +93,17 @@ impl Lifter<'_, '_> {
 
     /// Runs between the last declaration and the first instruction.
     pub fn begin_code(&mut self) -> Lifted {
-        if self.module.stage == Stage::Compute && self.module.modes.workgroup_size.is_none() {
-            return Err(Failure::malformed("the compute shader declares no thread group"));
+        match self.module.stage {
+            Stage::Compute if self.module.modes.workgroup_size.is_none() => {
+                return Err(Failure::malformed("the compute shader declares no thread group"));
+            }
+            Stage::Geometry => self.begin_geometry()?,
+            Stage::TessControl | Stage::TessEval => self.begin_tessellation()?,
+            _ => self.centre_position(),
         }
-        self.plan_outputs()?;
-        if self.views.ordered {
-            self.begin_interlock();
+        if self.has_primitives() {
+            self.include_input_signature()?;
         }
-        Ok(())
+        self.plan_outputs()
     }
 }

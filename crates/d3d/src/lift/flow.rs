@@ -11,10 +11,13 @@ use crate::decode::{Instruction, Opcode, Register, Tokens};
 /// Constructs and calls open at once. Direct3D allows 64 constructs in a routine.
 const MAX_NESTING: usize = 1024;
 
+/// A subroutine's or a function body's.
+type Label = (Register, u32);
+
 pub(super) struct Flow<'a> {
     code: Tokens<'a>,
     /// The code after each label. Few shaders have any, so it is filled at the first call.
-    labels: HashMap<u32, Tokens<'a>>,
+    labels: HashMap<Label, Tokens<'a>>,
     open: Vec<Frame<'a>>,
     /// Where every return goes, if they must all pass one place.
     shared_exit: Option<Block>,
@@ -36,7 +39,9 @@ enum Frame<'a> {
     },
     Switch(Box<Switch>),
     Call {
-        label: u32,
+        label: Label,
+        /// The other bodies that an `fcall` can reach, and the block of each.
+        others: Vec<(Block, u32)>,
         resume: Tokens<'a>,
         end: Block,
     },
@@ -58,8 +63,9 @@ impl<'a> Flow<'a> {
         Self { code, labels: HashMap::new(), open: Vec::new(), shared_exit: None, finished: false }
     }
 
-    pub fn is_finished(&self) -> bool {
-        self.finished
+    /// Whether the routine has just ended.
+    pub fn take_finished(&mut self) -> bool {
+        std::mem::take(&mut self.finished)
     }
 
     fn is_in_construct(&self) -> bool {
@@ -74,19 +80,20 @@ impl<'a> Flow<'a> {
         Ok(())
     }
 
-    fn subroutine(&mut self, label: u32) -> Lifted<Tokens<'a>> {
+    fn subroutine(&mut self, label: Label) -> Lifted<Tokens<'a>> {
         let mut tokens = if self.labels.is_empty() { self.code } else { Tokens::default() };
         while !tokens.is_empty() {
             let instruction = Instruction::decode(&mut tokens)?;
             if instruction.opcode == Opcode::Label {
                 let mut operands = Default::default();
                 instruction.read_operands(&mut operands)?;
-                if operands[0].register == Register::Label {
-                    self.labels.insert(operands[0].number()?, tokens);
-                }
+                self.labels.insert((operands[0].register, operands[0].number()?), tokens);
             }
         }
-        self.labels.get(&label).copied().ok_or_else(|| undeclared(format_args!("label {label}")))
+        self.labels
+            .get(&label)
+            .copied()
+            .ok_or_else(|| undeclared(format_args!("label {}", label.1)))
     }
 }
 
@@ -209,21 +216,32 @@ impl<'a> Lifter<'a, '_> {
     }
 
     pub fn call(&mut self, i: &Decoded) -> Lifted {
-        let label = i.operands[i.opcode.operand_count() - 1].number()?;
-        if self
-            .flow
-            .open
-            .iter()
-            .any(|frame| matches!(frame, Frame::Call { label: caller, .. } if *caller == label))
-        {
-            return Err(Failure::malformed(format!("subroutine {label} calls itself")));
-        }
+        let label = (Register::Label, i.operands[i.opcode.operand_count() - 1].number()?);
         let end = self.b.function.add_block();
         if i.opcode == Opcode::Callc {
             self.skip_unless(i, end)?;
         }
+        self.enter(label, Vec::new(), end)
+    }
+
+    /// Lifts each function body into its block, and then goes on in `end`.
+    pub fn call_each(&mut self, mut bodies: Vec<(Block, u32)>, end: Block) -> Lifted {
+        let Some((block, body)) = bodies.pop() else {
+            self.b.switch_to(end);
+            return Ok(());
+        };
+        self.b.switch_to(block);
+        self.enter((Register::FunctionBody, body), bodies, end)
+    }
+
+    fn enter(&mut self, label: Label, others: Vec<(Block, u32)>, end: Block) -> Lifted {
+        let is_same =
+            |frame: &Frame| matches!(frame, Frame::Call { label: open, .. } if *open == label);
+        if self.flow.open.iter().any(is_same) {
+            return Err(Failure::malformed(format!("subroutine {} calls itself", label.1)));
+        }
         let resume = std::mem::replace(&mut self.tokens, self.flow.subroutine(label)?);
-        self.flow.push(Frame::Call { label, resume, end })
+        self.flow.push(Frame::Call { label, others, resume, end })
     }
 
     /// `ret` and `retc`.
@@ -252,29 +270,41 @@ impl<'a> Lifter<'a, '_> {
         if self.flow.is_in_construct() {
             return Err(Failure::malformed("the routine ends inside an if, a loop or a switch"));
         }
-        if let Some(Frame::Call { resume, end, .. }) = self.flow.open.pop() {
+        if let Some(Frame::Call { others, resume, end, .. }) = self.flow.open.pop() {
             self.tokens = resume;
-            self.continue_in(end);
-            return Ok(());
+            self.b.jump(end);
+            return self.call_each(others, end);
         }
-        if let Some(exit) = self.flow.shared_exit {
+        if let Some(exit) = self.flow.shared_exit.take() {
             self.continue_in(exit);
-            self.b.op(Op::EndInterlock, &[]);
         }
-        self.return_from_shader();
         self.flow.finished = true;
         Ok(())
     }
 
-    fn return_from_shader(&mut self) {
-        self.store_outputs();
+    /// A geometry shader's outputs leave with its vertices instead.
+    pub fn return_from_shader(&mut self) {
+        if self.module.stage != Stage::Geometry {
+            self.linker().store_outputs(0);
+        }
         self.b.terminate(Terminator::Return);
     }
 
-    /// Orders the whole shader. Vulkan wants the interlock ended exactly once, in uniform flow.
-    pub fn begin_interlock(&mut self) {
-        self.b.op(Op::BeginInterlock, &[]);
+    /// Makes each return of the next routine go to its end, for more to follow there.
+    pub fn share_exit(&mut self) {
         self.flow.shared_exit = Some(self.b.function.add_block());
+    }
+
+    pub fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self) -> Lifted) -> Lifted {
+        if let Some(holds) = self.b.function.bits(condition) {
+            return if holds == 0 { Ok(()) } else { then(self) };
+        }
+        let [inside, after] = [(); 2].map(|()| self.b.function.add_block());
+        self.b.branch(condition, inside, after);
+        self.b.switch_to(inside);
+        then(self)?;
+        self.continue_in(after);
+        Ok(())
     }
 
     pub fn discard(&mut self, i: &Decoded) -> Lifted {
@@ -319,7 +349,7 @@ impl<'a> Lifter<'a, '_> {
     }
 
     /// Leaves the current block open, for its terminator to be written later.
-    fn fresh_block(&mut self) -> Block {
+    pub fn fresh_block(&mut self) -> Block {
         let block = self.b.function.add_block();
         self.b.switch_to(block);
         block

@@ -1,25 +1,23 @@
-//! Input registers. Each is read once, at the top of the shader.
-//!
-//! Stages are linked by a fixed rule, so that none reads anything of its neighbours: component `c`
-//! of register `n` is a float at location `n`, component `c`. Integers travel as their bits.
+//! Input registers. Those that a stage has once are read at the top of the shader.
 
 use std::ops::Range;
 
-use shaderd_guest::{Failure, Feature, RuntimeValue, Scalar, Semantic, Stage};
-use shaderd_ir::{BuiltIn, Interpolation, Op, Port, PortId, PortKind, Sampling, Type, Value};
+use shaderd_guest::{Failure, Semantic, Stage};
+use shaderd_ir::{
+    BuiltIn, Function, Interpolation, Op, Port, PortId, PortKind, Sampling, Type, Value,
+};
 
-use super::float::reciprocal;
 use super::registers::{Components, Number, swizzle};
 use super::{Decoded, Lifted, Lifter};
-use crate::decode::{Element, Opcode, Operand, Register, SystemValue, bits};
-
-/// How many `v` or `o` registers a stage has.
-pub(super) const REGISTERS: u32 = 32;
+use crate::decode::{Element, Index, Opcode, Operand, Register, SystemValue, bits};
+use crate::link::{REGISTERS, register_number, varying};
 
 pub(super) struct Inputs<'a> {
-    signature: Vec<Element<'a>>,
+    pub signature: Vec<Element<'a>>,
     components: [[Option<Component>; 4]; REGISTERS as usize],
     pub ranges: IndexRanges,
+    /// The register of a position that is not taken at each sample.
+    pixel_position: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -31,12 +29,17 @@ struct Component {
 
 impl<'a> Inputs<'a> {
     pub fn new(signature: Vec<Element<'a>>) -> Self {
-        Self { signature, components: Default::default(), ranges: IndexRanges::default() }
+        Self {
+            signature,
+            components: Default::default(),
+            ranges: IndexRanges::default(),
+            pixel_position: None,
+        }
     }
 }
 
 /// Which registers may be indexed: a bit for each.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct IndexRanges(u32);
 
 impl IndexRanges {
@@ -47,36 +50,13 @@ impl IndexRanges {
     }
 
     /// The registers that an index can name. Its constant part need not lie among them.
-    pub fn span(&self) -> Range<u32> {
-        if self.0 == 0 {
-            0..REGISTERS
-        } else {
-            self.0.trailing_zeros()..REGISTERS - self.0.leading_zeros()
+    pub fn reach(self, function: &Function, index: Value) -> Range<u32> {
+        match function.bits(index).map(|index| index as u32) {
+            Some(index) => index.min(REGISTERS)..index.saturating_add(1).min(REGISTERS),
+            None if self.0 == 0 => 0..REGISTERS,
+            None => self.0.trailing_zeros()..REGISTERS - self.0.leading_zeros(),
         }
     }
-}
-
-pub(super) fn register_number(number: u32) -> Lifted<usize> {
-    if number < REGISTERS {
-        Ok(number as usize)
-    } else {
-        Err(Failure::malformed(format!("there is no input or output register {number}")))
-    }
-}
-
-pub(super) fn varying(
-    register: usize,
-    component: usize,
-    is_output: bool,
-    (interpolation, sampling): (Interpolation, Sampling),
-) -> Port {
-    let kind = PortKind::Varying {
-        location: register as u32,
-        component: component as u32,
-        interpolation,
-        sampling,
-    };
-    Port { kind, is_output, ty: Type::B32, scalar: Scalar::Float, array_length: None }
 }
 
 /// The system value that follows the operand of a `_siv` or `_sgv` declaration.
@@ -87,7 +67,9 @@ pub(super) fn system_value(i: &Decoded) -> Option<SystemValue> {
 impl Lifter<'_, '_> {
     pub fn declare_input(&mut self, i: &Decoded) -> Lifted {
         let operand = &i.operands[0];
-        if operand.register != Register::Input {
+        if self.has_primitives() {
+            return self.declare_primitive_input(i);
+        } else if operand.register != Register::Input {
             return Ok(());
         }
         let register = register_number(operand.number()?)?;
@@ -97,7 +79,9 @@ impl Lifter<'_, '_> {
             && (mode.1 == Sampling::Sample || system == Some(SystemValue::SampleIndex))
         {
             self.module.modes.per_sample = true;
-            self.built_in_port(BuiltIn::SampleId, false);
+            self.linker().built_in_port(BuiltIn::SampleId, false);
+        } else if system == Some(SystemValue::Position) {
+            self.inputs.pixel_position = Some(register);
         }
         for component in operand.components() {
             if self.inputs.components[register][component].is_some() {
@@ -115,7 +99,7 @@ impl Lifter<'_, '_> {
                         let port =
                             self.module.ports.push(varying(register, component, false, mode));
                         Component {
-                            value: self.load_port(port),
+                            value: self.linker().load(port),
                             interpolated: Some(port).filter(|_| mode.0 != Interpolation::Flat),
                         }
                     }
@@ -123,6 +107,18 @@ impl Lifter<'_, '_> {
                 });
         }
         Ok(())
+    }
+
+    /// In a shader that runs once a sample, Vulkan's position is always the sample's.
+    pub fn centre_position(&mut self) {
+        let Some(register) = self.inputs.pixel_position.filter(|_| self.module.modes.per_sample)
+        else {
+            return;
+        };
+        for axis in self.inputs.components[register][..2].iter_mut().flatten() {
+            let corner = self.b.op(Op::Floor, &[axis.value]);
+            axis.value = self.b.op_word(Op::FAdd, corner, 0.5_f32.to_bits());
+        }
     }
 
     fn attribute(&mut self, register: usize, component: usize) -> Lifted<Value> {
@@ -146,111 +142,8 @@ impl Lifter<'_, '_> {
                 array_length: None,
             })
         });
-        let vector = self.load_port(port);
+        let vector = self.linker().load(port);
         Ok(self.b.extract(vector, component))
-    }
-
-    /// `None` for a system value that comes to this stage as a plain input.
-    fn system_input(&mut self, system: SystemValue, component: usize) -> Option<Value> {
-        Some(match (self.module.stage, system) {
-            (Stage::Vertex, SystemValue::VertexId) => self.count_in_draw(
-                BuiltIn::VertexIndex,
-                BuiltIn::BaseVertex,
-                RuntimeValue::BaseVertex,
-            ),
-            (Stage::Vertex, SystemValue::InstanceId) => self.count_in_draw(
-                BuiltIn::InstanceIndex,
-                BuiltIn::BaseInstance,
-                RuntimeValue::BaseInstance,
-            ),
-            (Stage::Fragment, SystemValue::Position) => {
-                let position = self.built_in(BuiltIn::FragCoord);
-                let value = self.b.extract(position, component);
-                // Direct3D gives clip w itself, Vulkan its reciprocal.
-                if component == 3 { reciprocal(&mut self.b, value) } else { value }
-            }
-            (Stage::Fragment, SystemValue::IsFrontFace) => {
-                let is_front = self.built_in(BuiltIn::FrontFacing);
-                self.b.mask(is_front)
-            }
-            (Stage::Fragment, SystemValue::PrimitiveId) => self.built_in(BuiltIn::PrimitiveId),
-            (Stage::Fragment, SystemValue::SampleIndex) => self.built_in(BuiltIn::SampleId),
-            (Stage::Fragment, SystemValue::RenderTargetArrayIndex) => self.built_in(BuiltIn::Layer),
-            (Stage::Fragment, SystemValue::ViewportArrayIndex) => {
-                self.built_in(BuiltIn::ViewportIndex)
-            }
-            _ => return None,
-        })
-    }
-
-    /// Vulkan's indices start at the draw's base, Direct3D's at 0.
-    fn count_in_draw(&mut self, index: BuiltIn, base: BuiltIn, pushed_base: RuntimeValue) -> Value {
-        let index = self.built_in(index);
-        let base = match self.recorder.has(Feature::DrawParameters) {
-            true => self.built_in(base),
-            false => self.runtime_value(pushed_base),
-        };
-        self.b.op(Op::ISub, &[index, base])
-    }
-
-    pub fn runtime_value(&mut self, value: RuntimeValue) -> Value {
-        self.b.inst(Op::Runtime, Type::B32, value as u64, &[])
-    }
-
-    /// An input that is a register type of its own.
-    pub fn special_input(&mut self, register: Register) -> Lifted<Components> {
-        let value = match (self.module.stage, register) {
-            (Stage::Compute, Register::ThreadId) => self.built_in(BuiltIn::GlobalInvocationId),
-            (Stage::Compute, Register::ThreadGroupId) => self.built_in(BuiltIn::WorkgroupId),
-            (Stage::Compute, Register::ThreadIdInGroup) => {
-                self.built_in(BuiltIn::LocalInvocationId)
-            }
-            (Stage::Compute, Register::ThreadIdInGroupFlattened) => {
-                self.built_in(BuiltIn::LocalInvocationIndex)
-            }
-            (Stage::Fragment, Register::PrimitiveId) => self.built_in(BuiltIn::PrimitiveId),
-            (Stage::Fragment, Register::InputCoverage) => self.built_in(BuiltIn::SampleMask),
-            (Stage::Fragment, Register::InnerCoverage) => {
-                let (covered, one) = (self.built_in(BuiltIn::FullyCovered), self.b.word(1));
-                self.b.or_zero(covered, one)
-            }
-            (_, Register::CycleCounter) => self.b.inst(Op::Clock, Type::Vec2, 0, &[]),
-            (_, Register::This | Register::Interface) => {
-                return Err(Failure::unsupported("class linkage"));
-            }
-            (stage, _) => {
-                return Err(Failure::malformed(format!(
-                    "a {stage} shader cannot read a {register:?} register"
-                )));
-            }
-        };
-        let length = self.b.function[value].ty.components();
-        Ok([0, 1, 2, 3].map(|component| {
-            if component < length || length == 1 {
-                self.b.extract(value, component)
-            } else {
-                self.b.word(0)
-            }
-        }))
-    }
-
-    pub fn built_in_port(&mut self, built_in: BuiltIn, is_output: bool) -> PortId {
-        let port = Port::built_in(built_in, is_output);
-        self.module
-            .ports
-            .position(|other| *other == port)
-            .unwrap_or_else(|| self.module.ports.push(port))
-    }
-
-    fn built_in(&mut self, built_in: BuiltIn) -> Value {
-        let port = self.built_in_port(built_in, false);
-        self.load_port(port)
-    }
-
-    fn load_port(&mut self, id: PortId) -> Value {
-        let port = &self.module.ports[id];
-        let index = if port.array_length.is_some() { self.b.word(0) } else { Value::ABSENT };
-        self.b.inst(Op::Input, port.ty, id.raw().into(), &[index])
     }
 
     /// A component that was not declared reads as 0.
@@ -259,25 +152,25 @@ impl Lifter<'_, '_> {
             .map_or_else(|| self.b.word(0), |input| input.value)
     }
 
-    /// Reads a `v` operand through `value_of`. An indexed one selects among all that it can name.
+    /// Reads the register that `index` names, through `value_of`. A relative index selects among
+    /// all that it can name.
     pub fn read_input(
         &mut self,
         source: &Operand,
         mask: u8,
+        (index, ranges): (Index, IndexRanges),
         value_of: impl Fn(&mut Self, usize, usize) -> Value,
     ) -> Lifted<Components> {
-        if !source.indices[0].is_relative() {
-            let register = register_number(source.number()?)?;
+        if !index.is_relative() {
+            let register = register_number(index.offset)?;
             return Ok(swizzle(source, mask, |component| value_of(self, register, component)));
         }
-        let index = self.index(source, source.indices[0])?;
+        let index = self.index(source, index)?;
         Ok(swizzle(source, mask, |component| {
             let zero = self.b.word(0);
-            self.inputs.ranges.span().fold(zero, |others, register| {
-                let (is_named, value) = (
-                    self.b.op_word(Op::IEq, index, register),
-                    value_of(self, register as usize, component),
-                );
+            ranges.reach(self.b.function, index).fold(zero, |others, register| {
+                let is_named = self.b.op_word(Op::IEq, index, register);
+                let value = value_of(self, register as usize, component);
                 self.b.select(is_named, value, others)
             })
         }))
@@ -296,15 +189,15 @@ impl Lifter<'_, '_> {
             }
             _ => (Op::InputAtOffset, Some(self.snapped_offset(location)?)),
         };
-        let mut values =
-            self.read_input(source, destination.mask, |lifter, register, component| match lifter
-                .inputs
-                .components[register][component]
-                .and_then(|input| input.interpolated)
-            {
-                Some(port) => lifter.b.inst(op, Type::B32, port.raw().into(), location.as_slice()),
-                None => lifter.input_value(register, component),
-            })?;
+        let evaluate = |l: &mut Self, register: usize, component: usize| match l.inputs.components
+            [register][component]
+            .and_then(|input| input.interpolated)
+        {
+            Some(port) => l.b.inst(op, Type::B32, port.raw().into(), location.as_slice()),
+            None => l.input_value(register, component),
+        };
+        let index = (source.indices[0], self.inputs.ranges);
+        let mut values = self.read_input(source, destination.mask, index, evaluate)?;
         for component in destination.components() {
             values[component] = self.modify(source, values[component], Number::Float)?;
         }

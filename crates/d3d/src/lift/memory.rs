@@ -3,8 +3,9 @@
 use shaderd_guest::{Class, Scalar, Stage};
 use shaderd_ir::{Atomic, Barrier, Op, Resource, Type, Value};
 
+use super::contents::Contents;
 use super::registers::Number;
-use super::views::{Contents, View, wrong_kind};
+use super::views::{View, wrong_kind};
 use super::{Decoded, Lifted, Lifter};
 use crate::decode::{Opcode, Operand};
 
@@ -24,7 +25,8 @@ impl Lifter<'_, '_> {
         let (memory, address) =
             i.operands[1..i.opcode.operand_count()].split_last().expect("loads have operands");
         let words = self.words_at(memory, address)?;
-        self.write_swizzled(i, memory, |lifter, component| {
+        // Vulkan cannot tell whether a buffer is mapped.
+        self.write_with_status(i, memory, None, |lifter, component| {
             let address = lifter.word_address(words, component);
             match words.view.writable {
                 true => lifter.b.op(Op::Load, &[words.handle, address]),
@@ -77,7 +79,7 @@ impl Lifter<'_, '_> {
             }
             _ => return Err(wrong_kind(memory)),
         };
-        Ok(Words { view, handle: self.b.handle(view.id), first })
+        Ok(Words { view, handle: self.handle(view.id, memory)?, first })
     }
 
     /// Straying outside shared memory may spoil its contents, but nothing else.

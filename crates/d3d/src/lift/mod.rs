@@ -1,27 +1,35 @@
 //! Instructions to IR, with Direct3D's rules spelled out. Each family has its own file.
 
 mod alu;
+mod classes;
+mod contents;
 mod convert;
 mod declarations;
 mod double;
 mod float;
 mod flow;
+mod geometry;
 mod inputs;
 mod integer;
 mod memory;
 mod outputs;
+mod primitives;
 mod queries;
 mod registers;
+mod system;
+mod tessellation;
 mod texture;
+mod tiled;
 mod views;
 
 use shaderd_guest::{Failure, Recorder, Stage};
-use shaderd_ir::{Builder, FloatRules, Function, Module};
+use shaderd_ir::{Builder, FloatRules, Function, Module, Op};
 
 use crate::decode::{Container, Instruction, Opcode, Operand, Tokens, bits};
+use crate::link::{Linkage, Linker};
 
 /// Instructions lifted, counting a subroutine's at each call.
-const MAX_STEPS: u32 = 1 << 21;
+const MAX_STEPS: usize = 1 << 21;
 
 type Lifted<T = ()> = Result<T, Failure>;
 
@@ -36,11 +44,8 @@ pub fn lift(code: &[u8], stage: Stage, recorder: &mut Recorder) -> Result<Module
         )));
     }
     let (major, minor) = program.model;
-    if !matches!(program.model, (4, 0 | 1) | (5, 0)) {
+    if !matches!(program.model, (4 | 5, 0 | 1)) {
         return Err(Failure::unsupported(format!("Shader Model {major}.{minor}")));
-    }
-    if !matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute) {
-        return Err(Failure::unsupported(format!("a Direct3D {stage} shader")));
     }
 
     let mut function = Function::default();
@@ -55,8 +60,15 @@ pub fn lift(code: &[u8], stage: Stage, recorder: &mut Recorder) -> Result<Module
         inputs: inputs::Inputs::new(container.inputs.elements()?),
         outputs: outputs::Outputs::new(container.outputs.elements()?),
         flow: flow::Flow::new(program.instructions),
+        steps: 0,
+        linkage: Default::default(),
+        files: Default::default(),
+        geometry: Default::default(),
+        patch: Default::default(),
+        classes: Default::default(),
     };
-    lifter.run()?;
+    lifter.views.has_ranges = program.model == (5, 1);
+    lifter.run(&container)?;
     let mut module = lifter.module;
     module.function = std::mem::take(lifter.b.function);
     module.modes.floats =
@@ -78,9 +90,16 @@ struct Lifter<'a, 'r> {
     inputs: inputs::Inputs<'a>,
     outputs: outputs::Outputs<'a>,
     flow: flow::Flow<'a>,
+    steps: usize,
+    linkage: Linkage,
+    files: primitives::Files,
+    geometry: geometry::Geometry,
+    patch: tessellation::Patch,
+    classes: classes::Classes<'a>,
 }
 
 /// An instruction with its operands read.
+#[derive(Clone, Copy)]
 struct Decoded<'a> {
     instruction: Instruction<'a>,
     operands: [Operand<'a>; Instruction::MAX_OPERANDS],
@@ -102,29 +121,51 @@ impl Decoded<'_> {
     }
 }
 
-impl<'a> Lifter<'a, '_> {
-    fn run(&mut self) -> Lifted {
-        while !self.tokens.is_empty() {
-            let code = self.tokens;
-            if !self.next(Self::declare)? {
-                self.tokens = code;
-                break;
-            }
-        }
+impl<'a, 'r> Lifter<'a, 'r> {
+    fn run(&mut self, container: &Container) -> Lifted {
+        self.declarations()?;
         self.begin_code()?;
+        if self.module.stage == Stage::TessControl {
+            return self.hull_phases(&container.patch_constants.elements()?);
+        } else if self.views.ordered {
+            // Vulkan wants the interlock ended exactly once, in uniform flow.
+            self.b.op(Op::BeginInterlock, &[]);
+            self.share_exit();
+            self.routine()?;
+            self.b.op(Op::EndInterlock, &[]);
+        } else {
+            self.routine()?;
+        }
+        self.return_from_shader();
+        Ok(())
+    }
 
-        for _ in 0..MAX_STEPS {
-            if self.flow.is_finished() {
-                return Ok(());
-            } else if self.tokens.is_empty() {
+    /// Lifts the main routine, or one instance of a phase, and leaves its last block open.
+    fn routine(&mut self) -> Lifted {
+        while !self.flow.take_finished() {
+            self.spend(1)?;
+            if self.tokens.is_empty() {
                 self.end_routine().map_err(|failure| failure.at(self.tokens.offset()))?;
             } else {
                 self.next(Self::instruction)?;
             }
         }
-        Err(Failure::limit(format!(
-            "the shader has more than {MAX_STEPS} instructions once its calls are expanded"
-        )))
+        Ok(())
+    }
+
+    fn spend(&mut self, steps: usize) -> Lifted {
+        self.steps += steps;
+        if self.steps > MAX_STEPS {
+            return Err(Failure::limit(format!(
+                "the shader has more than {MAX_STEPS} instructions once its calls are expanded"
+            )));
+        }
+        self.b.function.check_budget()
+    }
+
+    fn linker(&mut self) -> Linker<'_, 'a, 'r> {
+        let Self { linkage, b, module, recorder, .. } = self;
+        Linker { linkage, b, module, recorder }
     }
 
     /// Decodes an instruction for `handle`, and names it in any failure.
@@ -168,8 +209,26 @@ impl<'a> Lifter<'a, '_> {
             Call | Callc => self.call(i),
             Ret | Retc => self.leave_routine(i),
             Label => self.end_routine(),
+            Fcall => self.call_method(i),
             Discard => self.discard(i),
+            Emit | Cut | EmitThenCut | EmitStream | CutStream | EmitThenCutStream => self.emit(i),
+            Sync => self.sync(i),
+            EvalCentroid | EvalSampleIndex | EvalSnapped => self.evaluate_input(i),
+            CheckAccessFullyMapped => self.check_mapped(i),
 
+            // These speak only to a debugger.
+            Nop | Customdata | Abort | DebugBreak => Ok(()),
+            other => match other.without_feedback() {
+                Some(plain) => self.access_member(&i.as_plain(plain)),
+                None => self.access_member(i),
+            },
+        }
+    }
+
+    /// An instruction that takes a resource.
+    fn access(&mut self, i: &Decoded) -> Lifted {
+        use Opcode::*;
+        match i.opcode {
             LdRaw | LdStructured => self.load_words(i),
             StoreRaw | StoreStructured => self.store_words(i),
             AtomicAnd | AtomicOr | AtomicXor | AtomicCmpStore | AtomicIadd | AtomicImax
@@ -179,7 +238,6 @@ impl<'a> Lifter<'a, '_> {
                 self.atomic(i, true)
             }
             ImmAtomicAlloc | ImmAtomicConsume => self.counter(i),
-            Sync => self.sync(i),
 
             Ld | Ldms | LdUavTyped => self.load_texel(i),
             StoreUavTyped => self.store_texel(i),
@@ -190,14 +248,6 @@ impl<'a> Lifter<'a, '_> {
             Bufinfo => self.buffer_size(i),
             Sampleinfo => self.sample_count(i),
             Samplepos => self.sample_position(i),
-            EvalCentroid | EvalSampleIndex | EvalSnapped => self.evaluate_input(i),
-
-            // These speak only to a debugger.
-            Nop | Customdata | Abort | DebugBreak => Ok(()),
-            Fcall => Err(Failure::unsupported("class linkage")),
-            tiled if tiled as u32 >= Gather4S as u32 => {
-                Err(Failure::unsupported("tiled resources"))
-            }
             _ => Err(self.out_of_place()),
         }
     }

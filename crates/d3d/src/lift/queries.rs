@@ -3,9 +3,10 @@
 use shaderd_guest::{Dimension, Failure, RuntimeValue};
 use shaderd_ir::{Op, Resource, Type, Value};
 
+use super::contents::Contents;
 use super::float::reciprocal;
 use super::registers::Number;
-use super::views::{Contents, wrong_kind};
+use super::views::wrong_kind;
 use super::{Decoded, Lifted, Lifter};
 use crate::decode::{Operand, Register, bits};
 
@@ -71,7 +72,7 @@ impl Lifter<'_, '_> {
             Contents::Structured { stride } => (Op::UDiv, stride / 4),
             _ => return Err(wrong_kind(resource)),
         };
-        let handle = self.b.handle(view.id);
+        let handle = self.handle(view.id, resource)?;
         let size = self.b.op(Op::Size, &[handle, Value::ABSENT]);
         let size = self.b.op_word(scale, size, factor);
         self.write(i, &i.operands[0], [size; 4])

@@ -32,6 +32,14 @@ pub(super) struct Storage {
     immediate_constants: Option<Array>,
 }
 
+impl Storage {
+    /// Each phase of a hull shader has its own.
+    pub fn forget_arrays(&mut self) {
+        self.arrays.clear();
+        self.array_vectors = 0;
+    }
+}
+
 /// Vectors kept as one array per component, so that each gets its own type and unused ones vanish.
 /// Each array has one element more, which takes the accesses that are out of range.
 #[derive(Clone, Copy)]
@@ -120,6 +128,7 @@ impl Lifter<'_, '_> {
                 let variables = self.temp(source)?;
                 swizzle(source, mask, |component| self.b.read(variables[component]))
             }
+            Register::This => self.read_this(source, mask)?,
             Register::ConstantBuffer => {
                 let vector = self.constant_vector(source)?;
                 swizzle(source, mask, |component| self.b.extract(vector, component))
@@ -139,13 +148,19 @@ impl Lifter<'_, '_> {
                 let (_, index) = array.confine(&mut self.b, index);
                 swizzle(source, mask, |component| self.table_word(array.columns[component], index))
             }
-            Register::Input => self.read_input(source, mask, |lifter, register, component| {
-                lifter.input_value(register, component)
-            })?,
-            _ => {
-                let values = self.special_input(source.register)?;
-                swizzle(source, mask, |component| values[component])
-            }
+            Register::Input if !self.has_primitives() => self.read_input(
+                source,
+                mask,
+                (source.indices[0], self.inputs.ranges),
+                Self::input_value,
+            )?,
+            register => match self.word_kind(register) {
+                Some(kind) => self.read_primitive_input(source, mask, kind)?,
+                None => {
+                    let values = self.special_input(register)?;
+                    swizzle(source, mask, |component| values[component])
+                }
+            },
         };
         Ok(values)
     }
@@ -190,8 +205,12 @@ impl Lifter<'_, '_> {
 
     /// What counts is the size of the buffer that is bound: games read past the size they declare.
     fn constant_vector(&mut self, source: &Operand) -> Lifted<Value> {
+        let (source, row) = match source.indices[0].is_relative() {
+            true => (&self.whole_range(source, Default::default())?, 2),
+            false => (source, 1 + usize::from(self.views.has_ranges)),
+        };
         let buffer = self.constant_buffer(source)?;
-        let index = self.index(source, source.indices[1])?;
+        let index = self.index(source, source.indices[row])?;
         // The clamp keeps a huge index from wrapping round once it is in bytes.
         let index = self.b.op_word(Op::UMin, index, MAX_VECTORS);
         let reach = match self.b.function.bits(index).map(|index| index as u32) {
@@ -205,7 +224,7 @@ impl Lifter<'_, '_> {
         {
             *size = (16 * reach).max(*size);
         }
-        let handle = self.b.handle(buffer);
+        let handle = self.handle(buffer, source)?;
         Ok(self.b.inst(Op::Fetch, Type::Vec4, 0, &[handle, index, Value::ABSENT, Value::ABSENT]))
     }
 

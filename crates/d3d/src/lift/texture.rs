@@ -6,7 +6,7 @@ use shaderd_ir::{Op, Type, Value};
 use super::registers::Number;
 use super::views::Image;
 use super::{Decoded, Lifted, Lifter};
-use crate::decode::{Opcode, Operand};
+use crate::decode::Opcode;
 
 impl Image {
     /// The components of a position within one layer, and of a gradient.
@@ -47,11 +47,17 @@ impl Lifter<'_, '_> {
         } else {
             Value::ABSENT
         };
-        let texel = match is_uav {
-            true => self.b.inst(Op::Load, Type::Vec4, 0, &[image.handle, address]),
-            false => self.b.inst(Op::Fetch, Type::Vec4, 0, &[image.handle, address, level, sample]),
-        };
-        self.write_texel(i, resource, texel)
+        match is_uav {
+            true => {
+                self.read_image(i, resource, (Op::Load, Type::Vec4, 0), &[image.handle, address])
+            }
+            false => self.read_image(
+                i,
+                resource,
+                (Op::Fetch, Type::Vec4, 0),
+                &[image.handle, address, level, sample],
+            ),
+        }
     }
 
     pub fn store_texel(&mut self, i: &Decoded) -> Lifted {
@@ -66,7 +72,7 @@ impl Lifter<'_, '_> {
     }
 
     pub fn sample(&mut self, i: &Decoded) -> Lifted {
-        let [_, address, resource, sampler, first, second] = &i.operands;
+        let [_, address, resource, sampler, first, second, ..] = &i.operands;
         let compares = matches!(i.opcode, Opcode::SampleC | Opcode::SampleCLz);
         let image =
             self.image(resource, |image| image.has_levels() && (!compares || image.can_compare()))?;
@@ -90,11 +96,25 @@ impl Lifter<'_, '_> {
         }
         let coordinates = self.read_vector(address, image.coordinates(), Number::Float)?;
         let (sampler, offset) = (self.sampler(sampler)?, self.immediate_offset(i, image)?);
-        let operands =
-            [image.handle, sampler, coordinates, offset, reference, level, bias, along_x, along_y];
-        let texel =
-            self.b.inst(Op::Sample, if compares { Type::B32 } else { Type::Vec4 }, 0, &operands);
-        self.write_texel(i, resource, texel)
+        let least = self.least_level(i)?.unwrap_or(Value::ABSENT);
+        let operands = [
+            image.handle,
+            sampler,
+            coordinates,
+            offset,
+            reference,
+            level,
+            bias,
+            along_x,
+            along_y,
+            least,
+        ];
+        self.read_image(
+            i,
+            resource,
+            (Op::Sample, if compares { Type::B32 } else { Type::Vec4 }, 0),
+            &operands,
+        )
     }
 
     pub fn gather(&mut self, i: &Decoded) -> Lifted {
@@ -118,8 +138,12 @@ impl Lifter<'_, '_> {
             if compares { self.read_scalar(reference, Number::Float)? } else { Value::ABSENT };
         let coordinates = self.read_vector(&i.operands[1], image.coordinates(), Number::Float)?;
         let operands = [image.handle, self.sampler(sampler)?, coordinates, offset, reference];
-        let texels = self.b.inst(Op::Gather, Type::Vec4, sampler.swizzled(0) as u64, &operands);
-        self.write_texel(i, resource, texels)
+        self.read_image(
+            i,
+            resource,
+            (Op::Gather, Type::Vec4, sampler.swizzled(0) as u64),
+            &operands,
+        )
     }
 
     pub fn level_of_detail(&mut self, i: &Decoded) -> Lifted {
@@ -145,9 +169,5 @@ impl Lifter<'_, '_> {
         }
         let axes = i.texel_offset.map(|offset| self.b.word(offset as u32));
         Ok(self.b.vector(&axes[..image.axes()]))
-    }
-
-    fn write_texel(&mut self, i: &Decoded, resource: &Operand, texel: Value) -> Lifted {
-        self.write_swizzled(i, resource, |lifter, component| lifter.b.extract(texel, component))
     }
 }

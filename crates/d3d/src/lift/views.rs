@@ -2,21 +2,24 @@
 
 use hashbrown::HashMap;
 use shaderd_guest::{
-    Class, Count, Descriptor, Dimension, Failure, ImageShape, Scalar, Slot, Source, Stage,
+    Class, Count, Descriptor, Dimension, Failure, ImageShape, Slot, Source, Stage,
 };
-use shaderd_ir::{Resource, ResourceId, Value};
+use shaderd_ir::{Op, Resource, ResourceId, Value};
 
-use super::registers::{MAX_VECTORS, undeclared};
+use super::contents::{Contents, MAX_STRIDE, constants, range, structured, texels};
+use super::registers::undeclared;
 use super::{Decoded, Lifted, Lifter};
-use crate::decode::{Opcode, Operand, Register, bits};
+use crate::decode::{Opcode, Operand, Register, ViewKind, bits};
 
-const MAX_STRIDE: u32 = 2048;
 const MAX_SHARED_BYTES: u32 = 32 << 10;
+const MAX_VIEWS: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct Views {
+    /// Shader Model 5.1: a declaration is a range of registers, and its number only names it.
+    pub has_ranges: bool,
     declared: HashMap<(Register, u32), View>,
-    counters: HashMap<u32, ResourceId>,
+    counters: HashMap<ResourceId, ResourceId>,
     shared_bytes: u32,
     /// The tables behind `samplepos`, once it has been used.
     pub sample_positions: Option<[ResourceId; 2]>,
@@ -31,15 +34,6 @@ pub(super) struct View {
     pub id: ResourceId,
     pub contents: Contents,
     pub writable: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Contents {
-    Constants,
-    Sampler,
-    Texels(ImageShape),
-    Raw,
-    Structured { stride: u32 },
 }
 
 /// A texture, or a typed buffer.
@@ -87,22 +81,14 @@ impl Lifter<'_, '_> {
             }
             _ => (Class::ReadOnly, 128),
         };
-        let slot = Slot::new(class, operand.number()?);
-        if slot.index >= slots {
-            return Err(Failure::malformed(format!("there is no {slot}")));
-        }
         let writable = class == Class::ReadWrite;
         let (contents, descriptor) = match i.opcode {
             Opcode::DclSampler => (Contents::Sampler, Descriptor::Sampler),
-            Opcode::DclConstantbuffer => {
-                // A size of 0 means an unknown one.
-                let vectors =
-                    Some(operand.indices[1].offset).filter(|size| (1..MAX_VECTORS).contains(size));
-                (
-                    Contents::Constants,
-                    Descriptor::UniformBuffer { size: 16 * vectors.unwrap_or(MAX_VECTORS) },
-                )
-            }
+            Opcode::DclConstantbuffer => constants(if self.views.has_ranges {
+                rest.read()?
+            } else {
+                operand.indices[1].offset
+            }),
             Opcode::DclResourceRaw | Opcode::DclUavRaw => {
                 (Contents::Raw, Descriptor::StorageBuffer)
             }
@@ -110,15 +96,18 @@ impl Lifter<'_, '_> {
                 (structured(rest.read()?, MAX_STRIDE)?, Descriptor::StorageBuffer)
             }
             _ => {
-                let shape = image_shape(bits(i.token, 11, 5), bits(rest.read()?, 0, 4), writable)?;
-                let descriptor = if writable {
-                    Descriptor::StorageImage { shape, format: None }
-                } else {
-                    Descriptor::SampledImage { shape }
-                };
-                (Contents::Texels(shape), descriptor)
+                let (dimension, return_type) =
+                    (bits(i.token, 11, 5) as u8, bits(rest.read()?, 0, 4) as u8);
+                texels(ViewKind { dimension, return_type, stride: 0 }, writable)?
             }
         };
+        let (slot, count) = match self.views.has_ranges {
+            true => range(class, operand, rest.read()?)?,
+            false => (Slot::new(class, operand.number()?), Count::ONE),
+        };
+        if !self.views.has_ranges && slot.index >= slots {
+            return Err(Failure::malformed(format!("there is no {slot}")));
+        }
         let ordered = writable && i.flag(17);
         if ordered {
             self.only_in(Stage::Fragment)?;
@@ -134,13 +123,7 @@ impl Lifter<'_, '_> {
         self.add_view(
             operand,
             register,
-            Resource::Bound {
-                slot,
-                source: Source::Slot(slot),
-                descriptor,
-                count: Count::ONE,
-                coherent,
-            },
+            Resource::Bound { slot, source: Source::Slot(slot), descriptor, count, coherent },
             contents,
         )
     }
@@ -168,7 +151,7 @@ impl Lifter<'_, '_> {
         )
     }
 
-    fn add_view(
+    pub fn add_view(
         &mut self,
         operand: &Operand,
         register: Register,
@@ -177,6 +160,10 @@ impl Lifter<'_, '_> {
     ) -> Lifted {
         if operand.register != register {
             return Err(wrong_kind(operand));
+        } else if self.views.declared.len() >= MAX_VIEWS && register != Register::SharedMemory {
+            return Err(Failure::limit(format!(
+                "the shader declares more than {MAX_VIEWS} ranges"
+            )));
         }
         let writable = matches!(register, Register::Uav | Register::SharedMemory);
         let view = View { id: self.module.resources.push(resource), contents, writable };
@@ -199,12 +186,26 @@ impl Lifter<'_, '_> {
         if view.contents == contents { Ok(view.id) } else { Err(wrong_kind(operand)) }
     }
 
+    /// The descriptor that an operand names. An index outside its range stays inside it.
+    pub fn handle(&mut self, id: ResourceId, operand: &Operand) -> Lifted<Value> {
+        let (first, count) = match self.module.resources[id] {
+            Resource::Bound { slot, count, .. } if count != Count::ONE => (slot.index, count),
+            _ => return Ok(self.b.handle(id)),
+        };
+        let register = self.index(operand, operand.indices[1])?;
+        let mut index = self.b.op_word(Op::IAdd, register, first.wrapping_neg());
+        if let Count::Fixed(count) = count {
+            index = self.b.op_word(Op::UMin, index, count - 1);
+        }
+        Ok(self.b.element(id, index, !operand.non_uniform))
+    }
+
     pub fn constant_buffer(&self, operand: &Operand) -> Lifted<ResourceId> {
         self.view_of(operand, Contents::Constants)
     }
 
     pub fn sampler(&mut self, operand: &Operand) -> Lifted<Value> {
-        Ok(self.b.handle(self.view_of(operand, Contents::Sampler)?))
+        self.handle(self.view_of(operand, Contents::Sampler)?, operand)
     }
 
     /// An image that the instruction `accepts`.
@@ -213,56 +214,27 @@ impl Lifter<'_, '_> {
             return Err(wrong_kind(operand));
         };
         let address_length = self.module.resources[id].address_type().components();
-        Some(Image { handle: self.b.handle(id), shape, writable, address_length })
+        Some(Image { handle: self.handle(id, operand)?, shape, writable, address_length })
             .filter(accepts)
             .ok_or_else(|| wrong_kind(operand))
     }
 
     /// The hidden counter of a structured UAV: a buffer of one word.
     pub fn counter_of(&mut self, operand: &Operand) -> Lifted<Value> {
-        if operand.register != Register::Uav
-            || !matches!(self.view(operand)?.contents, Contents::Structured { .. })
-        {
+        let view = self.view(operand)?;
+        let (Register::Uav, Contents::Structured { .. }, &Resource::Bound { slot, count, .. }) =
+            (operand.register, view.contents, &self.module.resources[view.id])
+        else {
             return Err(wrong_kind(operand));
-        }
-        let slot = Slot::new(Class::Counter, operand.number()?);
-        let counter = Resource::at_slot(slot, Descriptor::StorageBuffer);
+        };
+        let slot = Slot { class: Class::Counter, ..slot };
+        let (source, descriptor) = (Source::Slot(slot), Descriptor::StorageBuffer);
+        let counter = Resource::Bound { slot, source, descriptor, count, coherent: false };
         let id = *self
             .views
             .counters
-            .entry(slot.index)
+            .entry(view.id)
             .or_insert_with(|| self.module.resources.push(counter));
-        Ok(self.b.handle(id))
+        self.handle(id, operand)
     }
-}
-
-fn structured(stride: u32, max: u32) -> Lifted<Contents> {
-    if stride == 0 || stride > max || !stride.is_multiple_of(4) {
-        return Err(Failure::malformed(format!(
-            "the stride {stride} is not a multiple of 4 from 4 to {max}"
-        )));
-    }
-    Ok(Contents::Structured { stride })
-}
-
-fn image_shape(dimension: u32, return_type: u32, writable: bool) -> Lifted<ImageShape> {
-    let (dimension, arrayed, multisampled) = match dimension {
-        1 => (Dimension::Buffer, false, false),
-        2 | 7 => (Dimension::D1, dimension == 7, false),
-        3 | 8 => (Dimension::D2, dimension == 8, false),
-        5 => (Dimension::D3, false, false),
-        4 | 9 if !writable => (Dimension::D2, dimension == 9, true),
-        6 | 10 if !writable => (Dimension::Cube, dimension == 10, false),
-        _ => {
-            return Err(Failure::malformed(format!("this view cannot have dimension {dimension}")));
-        }
-    };
-    let scalar = match return_type {
-        1 | 2 | 5 => Scalar::Float,
-        3 => Scalar::Sint,
-        // Mixed and double texels are read as their bits.
-        4 | 6 | 7 => Scalar::Uint,
-        _ => return Err(Failure::malformed(format!("unknown return type {return_type}"))),
-    };
-    Ok(ImageShape { dimension, arrayed, multisampled, scalar })
 }

@@ -11,6 +11,8 @@ use shaderd_guest::{
 use super::{Attribute, Machine, Resource};
 use crate::corpus::{Case, Format, Sampler};
 
+const MAX_DESCRIPTORS: usize = 1 << 16;
+
 pub struct Direct3d<'a> {
     case: &'a Case,
     json: CaseJson,
@@ -164,7 +166,8 @@ impl Machine for Direct3d<'_> {
         })
     }
 
-    /// An unbounded range ends at the first register that holds nothing.
+    /// An unbounded range ends at the first register that holds nothing. A register that holds
+    /// nothing fitting is not read, so any other can stand in for it.
     fn resources(&self, stage: Stage, binding: &Binding) -> Result<Vec<Resource>> {
         let Source::Slot(first) = binding.source else { bail!("Direct3D has only registers") };
         let sources = (first.index..=u32::MAX).map(|index| Source::Slot(Slot { index, ..first }));
@@ -174,8 +177,13 @@ impl Machine for Direct3d<'_> {
                 sources.clone().take_while(|it| self.register(stage, it).is_ok()).count().max(1)
             }
         };
+        ensure!(count <= MAX_DESCRIPTORS, "the range has more than {MAX_DESCRIPTORS} registers");
         let resource = |source| self.resource(stage, &Binding { source, ..binding.clone() });
-        sources.take(count).map(resource).collect()
+        let mut all: Vec<_> = sources.take(count).map(resource).collect();
+        let Some(stand_in) = all.iter().flatten().next().cloned() else {
+            return Ok(vec![all.swap_remove(0)?]);
+        };
+        Ok(all.into_iter().map(|it| it.unwrap_or_else(|_| stand_in.clone())).collect())
     }
 
     fn attribute(&self, input: &VertexInput) -> Result<Attribute> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::rig::{Rig, Run, report_skipped};
 
 /// No translation can do without these. Every other feature must have a fallback.
-const ESSENTIAL: [&str; 9] = [
+const ESSENTIAL: &[&str] = &[
     // Vulkan has a fragment's primitive id only with this.
     "geometry",
     "float64",
@@ -16,6 +16,11 @@ const ESSENTIAL: [&str; 9] = [
     "sample_shading",
     "vertex_stores",
     "fragment_stores",
+    "tessellation",
+    "dynamic_indexing",
+    "unbounded_arrays",
+    "non_uniform_indexing",
+    "non_uniform_constants",
 ];
 
 pub fn check_results(names: &[String], count: usize) -> Run {

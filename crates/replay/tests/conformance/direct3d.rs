@@ -1,22 +1,16 @@
 //! Shader Models 4 and 5.
 
+use std::collections::HashSet;
+
 use shaderd_guest::Stage;
 
 use crate::checks::{check_fallbacks, check_results};
 use crate::rig::{Rig, case, cases, load, spirv_tool};
 
-/// The `fxc5` cases with or without geometry and tessellation stages.
-fn fxc5(with_extra_stages: bool) -> Vec<String> {
-    let is_extra = |stage| !matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute);
-    let mut names = cases("fxc5");
-    names.retain(|name| load(name).stages().any(is_extra) == with_extra_stages);
-    names
-}
-
 #[test]
 fn direct3d_cases_give_their_expected_results() {
-    let names = fxc5(false);
-    let run = check_results(&names, 152);
+    let names = cases("fxc5");
+    let run = check_results(&names, 158);
 
     // With one sample in a pixel, a lost centroid does not change the result.
     let centroid = names.iter().filter(|name| load(name).program.tags.contains(&"centroid".into()));
@@ -31,30 +25,59 @@ fn direct3d_cases_give_their_expected_results() {
 
 #[test]
 fn direct3d_cases_give_the_same_results_through_the_fallbacks() {
-    check_fallbacks(fxc5(false));
+    check_fallbacks([cases("fxc5"), cases("fxc51")].concat());
 }
 
 #[test]
-fn geometry_and_tessellation_stages_are_refused_by_name() {
-    let names = fxc5(true);
-    let run = Rig::new().replay(&names, &[]);
-    assert_eq!((names.len(), run.failed.len()), (6, 6));
-    for (name, reason) in &run.failed {
-        let stage = if name.contains("_gs_") { "geometry" } else { "tess_control" };
-        assert!(reason.starts_with(&format!("{stage} stage: unsupported: ")), "{name}: {reason}");
+fn ranges_give_their_expected_results_and_mark_what_is_not_uniform() {
+    let run = check_results(&cases("fxc51"), 8);
+    for name in &run.passed {
+        let case = load(name);
+        let text = spirv_tool("spirv-dis", &[], &run.module(name, case.stages().last().unwrap()));
+        let marked = check_non_uniform(&text.unwrap());
+        assert_eq!(marked > 0, case.program.tags.contains(&"nonuniform".into()), "{name}");
     }
+}
+
+/// Every pointer, image and sampler that is made from a marked value must be marked. Returns how
+/// many values are.
+fn check_non_uniform(listing: &str) -> usize {
+    let lines: Vec<Vec<_>> =
+        listing.lines().map(|line| line.split_whitespace().collect()).collect();
+    let (mut marked, mut opaque) = (HashSet::new(), HashSet::new());
+    for line in &lines {
+        match line[..] {
+            ["OpDecorate", id, "NonUniform"] => _ = marked.insert(id),
+            [
+                id,
+                "=",
+                "OpTypePointer" | "OpTypeImage" | "OpTypeSampler" | "OpTypeSampledImage",
+                ..,
+            ] => {
+                opaque.insert(id);
+            }
+            [id, "=", _, ty, ref operands @ ..] if opaque.contains(ty) => {
+                let inherits = operands.iter().any(|operand| marked.contains(operand));
+                assert_eq!(marked.contains(id), inherits, "{line:?}");
+            }
+            _ => {}
+        }
+    }
+    marked.len()
 }
 
 #[test]
 fn stages_prewarmed_apart_are_hits_as_one_program() {
-    let (rig, name) = (Rig::new(), "fxc5/basic_texture".to_owned());
-    for file in ["vertex.bin", "fragment.bin"] {
-        assert_eq!(
-            rig.shaderd(&["prewarm", case(&name).join(file).to_str().unwrap()])["translated"],
-            1
-        );
+    for name in
+        ["fxc5/hlsl_tess_quads", "fxc5/hlsl_gs_stream", "fxc51/hlsl_sm51_nonuniform_textures"]
+    {
+        let (rig, stages) = (Rig::new(), load(name).stages().collect::<Vec<_>>());
+        for stage in &stages {
+            let file = case(name).join(format!("{stage}.bin"));
+            assert_eq!(rig.shaderd(&["prewarm", file.to_str().unwrap()])["translated"], 1);
+        }
+        assert_eq!(rig.replay(&[name.to_owned()], &[]).passed, [name]);
+        let stats = rig.shaderd(&["stats"]);
+        assert_eq!([&stats["hits"], &stats["translations"]], [stages.len(); 2], "{name}");
     }
-    assert_eq!(rig.replay(std::slice::from_ref(&name), &[]).passed, [name]);
-    let stats = rig.shaderd(&["stats"]);
-    assert_eq!((&stats["hits"], &stats["translations"]), (&2.into(), &2.into()));
 }

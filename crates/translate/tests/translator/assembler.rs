@@ -2,6 +2,8 @@
 //!
 //! A line is `mnemonic[:control] operand, ...`. `control` is in hexadecimal and goes into the opcode
 //! token from bit 11 up; `_sat`, `_z` and `_nz` set their bits. A bare number is a token of its own.
+//! `@DT` after the mnemonic repeats a resource's dimension and return type, a digit each, and `~`
+//! before an operand makes it non-uniform.
 
 use shaderd_d3d::decode::{Opcode, Register};
 use strum::VariantArray;
@@ -53,7 +55,7 @@ fn signature(elements: &[Element]) -> Vec<u8> {
         words.extend([
             (8 + 24 * elements.len() + names.len()) as u32,
             0,
-            0,
+            (name == "SV_Position").into(),
             component_type,
             register,
             mask.into(),
@@ -66,6 +68,7 @@ fn signature(elements: &[Element]) -> Vec<u8> {
 
 fn instruction(line: &str) -> Vec<u32> {
     let (head, operands) = line.split_once(' ').unwrap_or((line, ""));
+    let (head, view) = head.split_once('@').unwrap_or((head, ""));
     let (name, control) = head.split_once(':').unwrap_or((head, "0"));
     let find = |name: &str| {
         Opcode::VARIANTS
@@ -80,6 +83,11 @@ fn instruction(line: &str) -> Vec<u32> {
         token.unwrap_or_else(|| panic!("no {name}"))
             | u32::from_str_radix(control, 16).unwrap() << 11,
     ];
+
+    if let Ok(view) = u32::from_str_radix(view, 16) {
+        tokens[0] |= 1 << 31;
+        tokens.extend([(1 << 31) | ((view >> 4) << 6) | 2, ((view & 0xf) << 6) | 3]);
+    }
 
     let operands = operands.split(", ").filter(|text| !text.is_empty());
     let two_destinations =
@@ -110,8 +118,10 @@ fn operand(text: &str, is_destination: bool) -> Vec<u32> {
     if text.starts_with(|first: char| first.is_ascii_digit()) {
         return vec![literal(text)];
     }
-    let modifiers = u32::from(text.starts_with('-')) | u32::from(text.contains('|')) << 1;
-    let mut tokens = plain_operand(text.trim_start_matches('-').trim_matches('|'), is_destination);
+    let modifiers = [('-', 0), ('|', 1), ('~', 11)]
+        .map(|(sign, bit)| u32::from(text.starts_with(sign) || text.ends_with(sign)) << bit);
+    let modifiers: u32 = modifiers.iter().sum();
+    let mut tokens = plain_operand(text.trim_matches(['-', '|', '~']), is_destination);
     if modifiers != 0 {
         tokens[0] |= 1 << 31;
         tokens.insert(1, 1 | modifiers << 6);
@@ -175,6 +185,12 @@ fn register(prefix: &str) -> Register {
         "u" => Register::Uav,
         "g" => Register::SharedMemory,
         "cb" => Register::ConstantBuffer,
+        "m" => Register::Stream,
+        "fb" => Register::FunctionBody,
+        "fp" => Register::Interface,
+        "vicp" => Register::InputControlPoint,
+        "vocp" => Register::OutputControlPoint,
+        "vpc" => Register::PatchConstant,
         "icb" => Register::ImmediateConstantBuffer,
         _ => {
             let mut all = (0..=u8::MAX).filter_map(Register::from_repr);

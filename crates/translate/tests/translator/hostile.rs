@@ -9,6 +9,7 @@ use shaderd_guest::{Failure, FailureKind, Host, Refusal, Stage};
 use shaderd_translate::{identify, translate};
 
 use crate::assembler::{assemble, container};
+use crate::samples::{CLASSES, PHASES, STREAMS, TILED};
 use crate::support::{corpus, d3d_request, seeded, validate};
 
 fn outcome(code: Vec<u8>) -> Result<bytes::Bytes, Failure> {
@@ -27,12 +28,12 @@ fn compute(code: &str) -> Vec<u8> {
     ))
 }
 
-fn small_shaders() -> Vec<Vec<u8>> {
-    let cases =
-        fs::read_dir(corpus().join("guests/fxc5")).unwrap().map(|entry| entry.unwrap().path());
-    let files = cases.flat_map(|case| {
-        ["vertex", "fragment", "compute"].map(|stage| case.join(stage).with_extension("bin"))
-    });
+/// The small shaders of a toolchain's cases, of some stages.
+fn small_shaders(toolchain: &str, stages: &[&str]) -> Vec<Vec<u8>> {
+    let cases = fs::read_dir(corpus().join("guests").join(toolchain)).unwrap();
+    let files = cases
+        .map(|entry| entry.unwrap().path())
+        .flat_map(|case| stages.iter().map(move |stage| case.join(stage).with_extension("bin")));
     let mut shaders: Vec<_> =
         files.filter_map(|file| fs::read(file).ok()).filter(|code| code.len() < 3000).collect();
     shaders.sort();
@@ -42,17 +43,35 @@ fn small_shaders() -> Vec<Vec<u8>> {
 
 #[test]
 fn mutated_shaders_fail_cleanly_or_are_valid() {
-    let shaders = small_shaders();
+    check_mutants(&small_shaders("fxc5", &["vertex", "fragment", "compute"]), 600);
+}
+
+#[test]
+fn mutated_primitive_stages_fail_cleanly_or_are_valid() {
+    let mut shaders = small_shaders("fxc5", &["geometry", "tess_control", "tess_eval"]);
+    shaders.extend([STREAMS, PHASES].map(assemble));
+    check_mutants(&shaders, 400);
+}
+
+#[test]
+fn mutated_ranges_classes_and_tiled_reads_fail_cleanly_or_are_valid() {
+    let mut shaders = small_shaders("fxc51", &["fragment", "compute"]);
+    shaders.extend([CLASSES, TILED].map(assemble));
+    check_mutants(&shaders, 300);
+}
+
+fn check_mutants(shaders: &[Vec<u8>], count: u32) {
     let change =
         prop_oneof![4 => (0..32_u32).prop_map(|bit| 1 << bit), 1 => 0..256_u32, 1 => any::<u32>()];
     let mutants = (any::<Index>(), vec((any::<Index>(), change), 1..3));
-    let mut runner = proptest::test_runner::TestRunner::new(seeded(1000));
+    let mut runner = proptest::test_runner::TestRunner::new(seeded(count));
     let checked = runner.run(&mutants, |(shader, changes)| {
-        let mut code = shader.get(&shaders).clone();
+        let mut code = shader.get(shaders).clone();
         for (word, change) in changes {
             let word = word.get_mut(code.as_chunks_mut().0);
             *word = (u32::from_le_bytes(*word) ^ change).to_le_bytes();
         }
+        _ = shaderd_d3d::disassemble(&code);
         match outcome(code) {
             Ok(spirv) => prop_assert_eq!(validate(&spirv), Ok(())),
             Err(failure) => prop_assert_ne!(failure.kind, FailureKind::Internal, "{}", failure),
@@ -85,8 +104,8 @@ fn neither_the_checksum_nor_trailing_bytes_matter() {
 #[test]
 fn failures_name_their_cause_instruction_and_offset() {
     let cases = [
-        compute("nop; fcall 0"),
-        compute("ld_raw_s r0.x, r0.y, l(0), t0.x"),
+        compute("nop; fcall 0, fp0[0]"),
+        compute("emit"),
         compute("mov r0.x, cb3[0].x"),
         compute("store_raw t0.x, l(0), l(0)"),
         compute("deriv_rtx r0.x, r0.x"),
@@ -100,8 +119,16 @@ fn failures_name_their_cause_instruction_and_offset() {
         assemble("cs_5_0; dcl_thread_group 65536, 65536, 1"),
         assemble("cs_5_0; dcl_tgsm_structured g0, 4, 0x40000000"),
         assemble("cs_5_0; dcl_indexableTemp 0, 0xffffffff, 4"),
-        assemble("ps_5_1; ret"),
+        assemble("ps_5_2; ret"),
+        assemble("ps_5_1; dcl_sampler s0[3][2], 0"),
         assemble("gs_5_0; ret"),
+        assemble("gs_5_0; dcl_inputprimitive:17"),
+        assemble("gs_5_0; dcl_stream m4"),
+        assemble("ds_5_0; ret"),
+        assemble(&PHASES.replace("hs_join_phase", "hs_control_point_phase")),
+        assemble(&PHASES.replace("instance_count 3", "instance_count 129")),
+        assemble(&CLASSES.replace("fcall 0", "fcall 1")),
+        assemble("ps_5_0; dcl_interface 200, 1, 0x400000"),
         container(&[(b"DXIL", vec![0; 16])]),
         container(&[(b"RTS0", vec![0; 16])]),
         vec![0, 3, 0xff, 0xff, 0xff, 0xff, 0, 0],
@@ -131,6 +158,10 @@ fn oversized_code_is_over_a_limit() {
         nested("if_nz threadid.x;", "endif;", 10_000),
         nested("loop; breakc_nz threadid.x;", "endloop;", 65),
         compute(&format!("call label0; ret; {doubling} label label40; ret")),
+        assemble(&format!(
+            "cs_5_1; {}",
+            (0..5000).map(|n| format!("dcl_sampler s{n}[{n}][{n}], 0;")).collect::<String>()
+        )),
         compute(&format!("loop; {} endloop", "breakc_nz threadid.x;".repeat(20_000))),
     ];
     for code in cases {

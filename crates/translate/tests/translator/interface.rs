@@ -7,18 +7,18 @@ use crate::support::{
     before_and_after_passes, corpus, d3d_request, disassemble, spirv_for, validate,
 };
 
-fn request(code: Vec<u8>) -> Request {
+pub fn request(code: Vec<u8>) -> Request {
     d3d_request(code, Host::default()).unwrap()
 }
 
-fn listing(code: Vec<u8>) -> String {
+pub fn listing(code: Vec<u8>) -> String {
     let spirv = spirv_for(&request(code)).spirv;
     assert_eq!(validate(&spirv), Ok(()));
     disassemble(&spirv)
 }
 
 #[track_caller]
-fn assert_has(listing: &str, parts: &[&str]) {
+pub fn assert_has(listing: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(listing.contains(part), "no {part} in:\n{listing}"));
 }
 
@@ -160,6 +160,10 @@ fn image_instructions_fit_every_shape_or_refuse_it() {
         "samplepos o0.xyzw, t0.xyzw, v0.x",
         "resinfo:2 o0.xyzw, v0.x, u0.xyzw",
         "ld_uav_typed o0.xyzw, v0.xyzw, u0.xyzw; store_uav_typed u0.xyzw, v0.wzyx, v0.xyzw",
+        "ld_s o0.xyz, o0.w, v0.xyzw, t0.xyzw",
+        "ldms_s o0.xyz, o0.w, v0.xyzw, t0.xyzw, v0.w",
+        "ld_uav_typed_s o0.xyz, o0.w, v0.xyzw, u0.xyzw",
+        "sample_c_cl_s o0.xyz, o0.w, v0.xyzw, t0.xxxx, s0, v0.w, v0.z",
         "imm_atomic_cmp_exch o0.x, u0, v0.xyzw, v0.x, v0.y",
     ];
     let unchecked = Host {

@@ -8,4 +8,8 @@ mod hostile;
 mod hosts;
 mod instructions;
 mod interface;
+mod listing;
+mod ranges;
+mod samples;
+mod stages;
 mod support;

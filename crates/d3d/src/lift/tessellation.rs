@@ -1,0 +1,201 @@
+//! Hull and domain shaders.
+//!
+//! Each invocation of the control stage runs the control point phase. The first then runs every
+//! instance of the fork and join phases in turn, with the patch constants in variables.
+
+use shaderd_guest::{Failure, Stage, TessDomain, TessOutput, TessSpacing};
+use shaderd_ir::{Barrier, BuiltIn, Op, Primitives, Terminator, Type};
+
+use super::geometry::count_up_to;
+use super::{Decoded, Lifted, Lifter};
+use crate::decode::{Element, Instruction, Opcode, Tokens, bits, components};
+use crate::link::{Level, Word, register_number};
+
+/// One for each word of the patch constants.
+const MAX_INSTANCES: u32 = 128;
+
+#[derive(Default)]
+pub(super) struct Patch {
+    domain: Option<TessDomain>,
+    spacing: Option<TessSpacing>,
+    output: Option<TessOutput>,
+    levels: Vec<Level>,
+    instances: u32,
+    /// Which instance of its phase is being lifted.
+    pub instance: u32,
+    /// Where `vocp` is found, once the control points are made.
+    pub control_points: Option<Word>,
+    /// Some phase reads what another invocation wrote.
+    pub reads_outputs: bool,
+}
+
+/// The option with this number, counting from 1.
+fn choice<T: Copy>(number: u32, options: &[T]) -> Lifted<Option<T>> {
+    let option = options.get(number.wrapping_sub(1) as usize).copied();
+    option.map(Some).ok_or_else(|| Failure::malformed(format!("unknown mode {number}")))
+}
+
+fn declared<T>(setting: Option<T>, name: &str) -> Lifted<T> {
+    setting.ok_or_else(|| Failure::malformed(format!("the tessellator's {name} is not declared")))
+}
+
+/// Takes the next phase off `code`, without the instruction that starts it.
+fn split_phase<'a>(code: &mut Tokens<'a>) -> Lifted<(Instruction<'a>, Tokens<'a>)> {
+    let start = Instruction::decode(code)?;
+    let (mut ahead, mut length) = (*code, 0);
+    while !ahead.is_empty() && !Instruction::decode(&mut ahead)?.opcode.is_phase() {
+        length = code.len() - ahead.len();
+    }
+    Ok((start, code.split_off(length)?))
+}
+
+impl<'a> Lifter<'a, '_> {
+    pub fn declare_tessellation(&mut self, i: &Decoded) -> Lifted {
+        use {Opcode::*, TessOutput::*, TessSpacing::*};
+        if self.module.stage != Stage::TessEval {
+            self.only_in(Stage::TessControl)?;
+        }
+        let (patch, control, mut rest) = (&mut self.patch, bits(i.token, 11, 6), i.rest);
+        match i.opcode {
+            DclHsForkPhaseInstanceCount | DclHsJoinPhaseInstanceCount => {
+                patch.instances = count_up_to(rest.read()?, MAX_INSTANCES, "instances")?
+            }
+            _ if self.module.primitives.is_some() => return Err(self.out_of_place()),
+            DclInputControlPointCount | DclOutputControlPointCount => {
+                count_up_to(control.max(1), Primitives::MAX_PATCH_VERTICES, "control points")?;
+                let is_input = i.opcode == DclInputControlPointCount;
+                let kind = if is_input { Word::InputVertex } else { Word::OutputVertex };
+                self.files[kind as usize].vertices = control;
+            }
+            DclTessellatorDomain => {
+                patch.domain = choice(
+                    control,
+                    &[TessDomain::Isolines, TessDomain::Triangles, TessDomain::Quads],
+                )?
+            }
+            // The compiler's code rounds factors to powers of two, and keeps them to their maximum.
+            DclTessellatorPartitioning => {
+                patch.spacing = choice(control, &[Equal, Equal, FractionalOdd, FractionalEven])?
+            }
+            DclTessellatorOutputPrimitive => {
+                patch.output = choice(control, &[Points, Lines, TrianglesCw, TrianglesCcw])?
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Notes an output that is a tessellation factor.
+    pub fn declare_level(&mut self, i: &Decoded) -> Lifted {
+        use BuiltIn::{TessLevelInner as Inner, TessLevelOuter as Outer};
+        let (built_in, element) = match i.rest.peek(0).unwrap_or(0) {
+            quad_edge @ 11..=14 => (Outer, quad_edge - 11),
+            quad_inside @ 15..=16 => (Inner, quad_inside - 15),
+            triangle_edge @ 17..=19 => (Outer, triangle_edge - 17),
+            20 => (Inner, 0),
+            // A line's detail, and then the lines' density.
+            line @ 21..=22 => (Outer, 22 - line),
+            _ => return Ok(()),
+        };
+        let register = register_number(i.operands[0].number()?)?;
+        let levels = &mut self.patch.levels;
+        levels.retain(|other| (other.built_in, other.element) != (built_in, element));
+        let component = components(i.operands[0].mask).next();
+        levels.extend(component.map(|component| Level { register, component, built_in, element }));
+        Ok(())
+    }
+
+    /// The hull shader states all of the tessellator's modes, as only it knows them.
+    pub fn begin_tessellation(&mut self) -> Lifted {
+        let domain = declared(self.patch.domain, "domain")?;
+        self.module.primitives = Some(match self.module.stage {
+            Stage::TessEval => Primitives::Domain(domain),
+            _ => Primitives::Hull {
+                vertices: self.files[Word::OutputVertex as usize].vertices.max(1),
+                domain,
+                spacing: declared(self.patch.spacing, "partitioning")?,
+                output: declared(self.patch.output, "output primitive")?,
+            },
+        });
+        Ok(())
+    }
+
+    /// All that follows a hull shader's first declarations.
+    pub fn hull_phases(&mut self, constants: &[Element]) -> Lifted {
+        let mut code = self.tokens;
+        self.control_points(&mut code)?;
+
+        // Only the phases tell whether this block must end in a barrier.
+        let (head, first, end) = (self.b.block(), self.fresh_block(), self.b.function.add_block());
+        while !code.is_empty() {
+            let (start, phase) = split_phase(&mut code)?;
+            if !matches!(start.opcode, Opcode::HsForkPhase | Opcode::HsJoinPhase) {
+                return Err(start.blame(self.out_of_place()));
+            }
+            self.phase(phase)?;
+        }
+        let (mut outputs, levels) =
+            (self.outputs.streams[0], std::mem::take(&mut self.patch.levels));
+        outputs.include(constants, 0)?;
+        self.linker().plan_patch_constants(&outputs, &levels);
+        self.linker().store_outputs(0);
+        self.b.jump(end);
+
+        self.b.switch_to(head);
+        if self.patch.reads_outputs {
+            let barrier = Barrier { wait: true, ..Barrier::default() };
+            self.b.inst(Op::Barrier, Type::Void, barrier.to_immediate(), &[]);
+        }
+        let invocation = self.built_in(BuiltIn::InvocationId);
+        let is_first = self.b.op_word(Op::IEq, invocation, 0);
+        self.b.branch(is_first, first, end);
+        self.b.switch_to(end);
+        self.b.terminate(Terminator::Return);
+        Ok(())
+    }
+
+    /// Without a phase for them, the control points pass through.
+    fn control_points(&mut self, code: &mut Tokens<'a>) -> Lifted {
+        let [inputs, outputs] =
+            [Word::InputVertex, Word::OutputVertex].map(|kind| self.files[kind as usize].vertices);
+        let has_phase = code
+            .peek(0)
+            .is_some_and(|token| bits(token, 0, 11) == Opcode::HsControlPointPhase as u32);
+        if has_phase {
+            self.phase(split_phase(code)?.1)?;
+        } else if outputs != 0 && outputs != inputs {
+            return Err(Failure::malformed(format!(
+                "without a control point phase, {inputs} control points cannot become {outputs}"
+            )));
+        }
+        let mut written = std::mem::take(&mut self.outputs.streams[0]);
+        written.include(&self.outputs.signature, 0)?;
+        for (register, component) in written.words().filter(|_| !has_phase) {
+            let vertex = self.built_in(BuiltIn::InvocationId);
+            let value = self.primitive_word(Word::InputVertex, vertex, register, component);
+            let variable = self.linker().variables(register)[component];
+            self.b.write(variable, value);
+        }
+        self.linker().store_control_point(&written);
+        self.files[Word::OutputVertex as usize].registers = written;
+        self.patch.control_points =
+            Some(if has_phase { Word::OutputVertex } else { Word::InputVertex });
+        Ok(())
+    }
+
+    fn phase(&mut self, code: Tokens<'a>) -> Lifted {
+        self.tokens = code;
+        self.patch.instances = 1;
+        self.storage.forget_arrays();
+        self.outputs.ranges = Default::default();
+        self.files.iter_mut().for_each(|file| file.ranges = Default::default());
+        self.declarations()?;
+        let code = self.tokens;
+        for instance in 0..self.patch.instances {
+            (self.tokens, self.patch.instance) = (code, instance);
+            self.share_exit();
+            self.routine()?;
+        }
+        Ok(())
+    }
+}
