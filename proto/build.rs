@@ -35,6 +35,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .bytes(".")
         .build_transport(false)
         .type_attribute(".shaderd.v1.StatsResponse", "#[derive(serde::Serialize)]")
+        .type_attribute(".shaderd.v1.Latency", "#[derive(serde::Serialize)]")
         .compile_fds(descriptors)?;
     Ok(())
 }

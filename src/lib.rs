@@ -5,9 +5,11 @@
 
 pub mod cache;
 pub mod cli;
+pub mod config;
 pub mod lock;
 #[path = "../migrations/mod.rs"]
 mod migrations;
+pub mod platform;
 pub mod pool;
 pub mod server;
 pub mod store;
@@ -15,9 +17,11 @@ pub mod store;
 use shaderd_guest::Guest;
 use strum::VariantArray;
 
+pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
 /// The release, and a hash that tells apart builds whose translators differ.
 pub fn build(translator: &dyn cache::Translator) -> String {
     let fingerprints = Guest::VARIANTS.iter().map(|&guest| translator.fingerprint(guest));
     let hash = blake3::hash(fingerprints.collect::<String>().as_bytes());
-    format!("{}+{}", env!("CARGO_PKG_VERSION"), &hash.to_hex()[..8])
+    format!("{RELEASE}+{}", &hash.to_hex()[..8])
 }

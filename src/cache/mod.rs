@@ -86,6 +86,8 @@ impl Cache {
         let outputs = || versions.iter().filter_map(|version| version.output.as_ref());
         let sources = self.store.as_ref().map(Store::sources);
         v1::StatsResponse {
+            hit_latency: None,
+            miss_latency: None,
             hits: self.counters.hits.load(Relaxed),
             misses: self.counters.misses.load(Relaxed),
             translations: self.counters.translations.load(Relaxed),

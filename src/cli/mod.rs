@@ -1,12 +1,14 @@
 //! The `shaderd` command line: see `docs/commands.md`.
 
+mod config;
 mod connect;
 mod control;
-mod detach;
-mod paths;
+mod doctor;
+mod manuals;
 mod prewarm;
 mod report;
 mod serve;
+mod stats;
 mod translate;
 
 use std::path::PathBuf;
@@ -14,21 +16,25 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use shaderd_guest::Guest;
 use strum::VariantArray;
 
 use self::report::{Format, note};
 use crate::cache::BuiltIn;
-use crate::server::SocketHeld;
+use crate::platform::detach;
+use crate::platform::socket::{self, SocketHeld};
+use crate::server::Start;
 
 /// `EX_TEMPFAIL`, with which `serve` says that another daemon has the socket.
 const SOCKET_HELD: u8 = 75;
 
 const ENVIRONMENT: &str = "\
 Environment:
-  SHADERD_SOCKET  The daemon's Unix socket [default: $XDG_RUNTIME_DIR/shaderd/socket]
-  SHADERD_STORE   The directory that holds the cache [default: $XDG_DATA_HOME/shaderd]
+  SHADERD_SOCKET    The daemon's Unix socket [default: $XDG_RUNTIME_DIR/shaderd/socket]
+  SHADERD_STORE     The directory that holds the cache [default: $XDG_DATA_HOME/shaderd]
+  SHADERD_MAX_SIZE  How much output to keep, such as 500M [default: 10G]
+  SHADERD_CONFIG    The configuration file [default: $XDG_CONFIG_HOME/shaderd/config.toml]
 
 A command that needs the daemon starts one if none is running.";
 
@@ -44,7 +50,7 @@ struct Arguments {
 enum Command {
     /// Run the daemon in the foreground
     Serve {
-        /// Run as when a client starts it: detached, and logging to a file
+        /// Run as when a client starts it: detached, logging to a file, and exiting when long idle
         #[arg(long)]
         auto: bool,
     },
@@ -69,6 +75,9 @@ enum Command {
     },
     /// Show the daemon's counters and the store's contents
     Stats {
+        /// Update every second, until interrupted
+        #[arg(long)]
+        watch: bool,
         #[command(flatten)]
         format: Format,
     },
@@ -80,6 +89,19 @@ enum Command {
         #[command(flatten)]
         format: Format,
     },
+    /// Print the settings in force, and where each comes from
+    Config {
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Explain why a client cannot connect
+    Doctor {
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Write man pages and shell completions into a `share` directory
+    #[command(hide = true)]
+    Manuals { share: PathBuf },
     /// Stop the daemon, and wait until it has gone
     Stop {
         #[command(flatten)]
@@ -102,15 +124,24 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     let is_detached = matches!(command, Command::Serve { auto: true });
     let starter = is_detached.then(detach::detach).transpose()?;
+    let start = match command {
+        Command::Serve { auto: false } => {
+            socket::inherited()?.map_or(Start::ByUser, Start::BySystem)
+        }
+        _ => Start::ByClient,
+    };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
         match command {
-            Command::Serve { .. } => serve::run().await?,
+            Command::Serve { .. } => serve::run(start).await?,
             Command::Prewarm { paths, format } => return prewarm::run(paths, format).await,
             Command::Translate { paths, out, format } => {
                 return translate::run(&paths, &out, format);
             }
-            Command::Stats { format } => control::stats(format).await?,
+            Command::Stats { watch, format } => stats::run(watch, format).await?,
+            Command::Config { format } => config::run(format)?,
+            Command::Doctor { format } => return doctor::run(format).await,
+            Command::Manuals { share } => manuals::write(Arguments::command(), &share)?,
             Command::Bump { guest, format } => control::bump(guest, format).await?,
             Command::Stop { format } => control::stop(format).await?,
         }

@@ -16,9 +16,16 @@ pub struct Format {
 }
 
 impl Format {
+    pub fn is_json(self) -> bool {
+        self.json
+    }
+
+    pub fn render(self, report: &(impl Serialize + Display)) -> Result<String> {
+        Ok(if self.json { serde_json::to_string(report)? } else { report.to_string() })
+    }
+
     pub fn print(self, report: &(impl Serialize + Display)) -> Result<()> {
-        let text = if self.json { serde_json::to_string(report)? } else { report.to_string() };
-        match writeln!(io::stdout(), "{text}") {
+        match writeln!(io::stdout(), "{}", self.render(report)?) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             result => result.context("cannot write to standard output"),
         }

@@ -1,44 +1,44 @@
 //! `shaderd serve`
 
 use std::io::{self, IsTerminal};
-use std::{mem, thread};
+use std::mem;
 
 use anyhow::Result;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
-use super::paths;
+use super::connect;
 use crate::cache::BuiltIn;
-use crate::server::{self, Config};
+use crate::config::{Settings, token};
+use crate::platform::{process, socket};
+use crate::server::{self, Config, Start, Tcp};
 
-pub async fn run() -> Result<()> {
+pub async fn run(start: Start) -> Result<()> {
+    let settings = Settings::load()?;
     tracing_subscriber::fmt()
         .with_writer(io::stderr)
         .with_ansi(io::stderr().is_terminal())
         .with_target(false)
+        .with_max_level(settings.log_level)
         // Otherwise a log that cannot be written makes it panic.
         .log_internal_errors(false)
         .init();
 
-    // For the files that sled creates.
-    rustix::process::umask(0o077.into());
-
-    let stop = CancellationToken::new();
-    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
-        let (mut signal, stop) = (signal(kind)?, stop.clone());
-        tokio::spawn(async move {
-            signal.recv().await;
-            stop.cancel();
-        });
+    if matches!(start, Start::ByUser) {
+        connect::retire_older_daemon(&settings).await?;
     }
-    // With a handler, a write past `ulimit -f` fails instead of killing the daemon.
-    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
-
+    let stop = process::become_daemon()?;
+    let with_token =
+        |address| token::read_or_create(&settings.token_file).map(|token| Tcp { address, token });
+    let socket = match &start {
+        Start::BySystem(listener) => socket::path_of(listener)?,
+        _ => settings.socket,
+    };
     let config = Config {
-        socket: paths::socket()?,
-        store: paths::store()?,
-        workers: thread::available_parallelism()?,
-        translator: Box::new(BuiltIn),
+        workers: settings.workers,
+        max_size: settings.max_size,
+        idle_exit: settings.idle_exit.filter(|_| !matches!(start, Start::ByUser)),
+        tcp: settings.tcp.map(with_token).transpose()?,
+        start,
+        ..Config::new(socket, settings.store, Box::new(BuiltIn))
     };
     // `shaderd stop` waits for this lock, so leave its release to the end of the process.
     mem::forget(server::serve(config, stop).await?);

@@ -3,7 +3,7 @@
 //! Each has a single-threaded runtime, so a hit is read, looked up and written without waking
 //! another thread.
 
-use std::os::unix::net::UnixStream;
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::thread;
 
@@ -12,13 +12,14 @@ use futures_util::stream;
 use shaderd_client::Transport;
 use shaderd_proto::v1::shaderd_server::ShaderdServer;
 use shaderd_proto::{FILE_DESCRIPTOR_SET, MAX_REQUEST_BYTES};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
-use tonic::service::Routes;
+use tonic::service::{InterceptorLayer, Routes};
 use tonic::transport::Server;
 use tonic_health::server::HealthReporter;
 use tracing::error;
 
+use super::door::Password;
 use super::service::Service;
 
 const STREAMS_PER_CONNECTION: u32 = 64;
@@ -46,7 +47,7 @@ pub async fn routes(service: Service) -> Result<(Routes, HealthReporter)> {
 }
 
 pub struct Lane {
-    pub connections: mpsc::Sender<UnixStream>,
+    pub connections: mpsc::Sender<(OwnedFd, OwnedSemaphorePermit)>,
     /// Closes when the lane has let go of everything.
     pub ended: oneshot::Receiver<()>,
 }
@@ -54,19 +55,26 @@ pub struct Lane {
 impl Lane {
     /// Once `connections` is dropped, the lane asks its clients to leave and ends when they have,
     /// or at `hang_up`.
-    pub fn spawn(number: usize, routes: Routes, hang_up: CancellationToken) -> Result<Self> {
+    pub fn spawn(
+        number: usize,
+        routes: Routes,
+        password: Password,
+        hang_up: CancellationToken,
+    ) -> Result<Self> {
         let (connections, mut accepted) = mpsc::channel(64);
         let (running, ended) = oneshot::channel();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         thread::Builder::new().name(format!("lane-{number}")).spawn(move || {
             let incoming = stream::poll_fn(move |context| {
-                accepted.poll_recv(context).map(|next| next.map(Transport::new))
+                let open = |(socket, place)| Transport::new(socket).map(|it| it.holding(place));
+                accepted.poll_recv(context).map(|next| next.map(open))
             });
             let server = Server::builder()
                 .max_concurrent_streams(STREAMS_PER_CONNECTION)
                 .initial_connection_window_size(CONNECTION_WINDOW)
                 .initial_stream_window_size(STREAM_WINDOW)
                 .max_frame_size(STREAM_WINDOW)
+                .layer(InterceptorLayer::new(password))
                 .add_routes(routes)
                 .serve_with_incoming_shutdown(incoming, std::future::pending());
             if let Some(Err(error)) = runtime.block_on(hang_up.run_until_cancelled(server)) {

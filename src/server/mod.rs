@@ -1,29 +1,35 @@
 //! The daemon's life, and its gRPC face.
 
+mod door;
 mod lane;
+mod latency;
 mod service;
-pub mod socket;
 mod stream;
 
+use std::net::SocketAddr;
 use std::num::NonZeroUsize;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fs, io};
+use std::{fs, io, iter};
 
 use anyhow::{Context, Result, bail};
-use futures_util::future::{join, join_all};
+use futures_util::future::{OptionFuture, join, join_all, join3};
+use shaderd_proto::v1::HelloResponse;
 use shaderd_proto::v1::shaderd_server::SERVICE_NAME;
-use tokio::net::UnixListener;
+use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tonic_health::ServingStatus;
 use tracing::{info, warn};
 
+use self::door::{Door, Password};
 use self::lane::Lane;
 use self::service::Service;
 use crate::cache::{Cache, Translator};
 use crate::lock::{Holder, Lock};
+use crate::platform::socket;
 use crate::pool::Pool;
 use crate::store::{Claim, OpenError};
 
@@ -37,21 +43,49 @@ const LEAVE_TIME: Duration = Duration::from_millis(500);
 pub struct Config {
     pub socket: PathBuf,
     pub store: PathBuf,
-    pub workers: NonZeroUsize,
     pub translator: Box<dyn Translator>,
+    pub release: String,
+    pub start: Start,
+    pub workers: NonZeroUsize,
+    pub max_size: u64,
+    pub idle_exit: Option<Duration>,
+    pub tcp: Option<Tcp>,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("the socket {socket:?} is in use by {holder}")]
-pub struct SocketHeld {
-    socket: PathBuf,
-    holder: Holder,
+/// Who started the daemon.
+pub enum Start {
+    ByUser,
+    ByClient,
+    /// The service manager, which keeps the socket when the daemon has gone.
+    BySystem(socket::Inherited),
+}
+
+pub struct Tcp {
+    pub address: SocketAddr,
+    pub token: String,
+}
+
+impl Config {
+    /// With one worker, on the socket alone, and until it is stopped.
+    pub fn new(socket: PathBuf, store: PathBuf, translator: Box<dyn Translator>) -> Self {
+        Self {
+            socket,
+            store,
+            translator,
+            release: crate::RELEASE.into(),
+            start: Start::ByUser,
+            workers: NonZeroUsize::MIN,
+            max_size: crate::config::DEFAULT_MAX_SIZE,
+            idle_exit: None,
+            tcp: None,
+        }
+    }
 }
 
 /// Serves until `stop` is cancelled, by the caller or by a client, and then drains and flushes.
 /// Gives back the socket's lock, whose release tells others that the daemon has gone.
 pub async fn serve(config: Config, stop: CancellationToken) -> Result<Lock> {
-    let Config { socket, store: store_path, workers, translator } = config;
+    let Config { socket, store: store_path, translator, start, workers, .. } = config;
     let holder = Holder::this_process(&socket, &store_path);
     let lock = socket::claim(&socket, &holder)?;
     let claim = Claim::new(&store_path, &holder);
@@ -59,36 +93,67 @@ pub async fn serve(config: Config, stop: CancellationToken) -> Result<Lock> {
         bail!("the store {store_path:?} is in use by {holder}");
     }
     // Clients queue here while the store is migrated or its index rebuilt.
-    let listener = socket::listen(&socket, &lock).await;
+    let (started_by_client, owns_socket) =
+        (matches!(start, Start::ByClient), !matches!(start, Start::BySystem(_)));
+    let listener = match start {
+        Start::BySystem(inherited) => socket::adopt(inherited),
+        _ => socket::listen(&socket, &lock).await,
+    };
     let listener = listener.with_context(|| format!("cannot listen on {socket:?}"))?;
+    let tcp = listen_on_tcp(config.tcp).await;
 
     let store = claim.and_then(Claim::open);
-    let store_problem = store.as_ref().err().map(OpenError::to_string);
-    if let Some(problem) = &store_problem {
+    let greeting = HelloResponse {
+        build: crate::build(&*translator),
+        release: config.release,
+        pid: std::process::id(),
+        started_by_client,
+        store_path: store_path.as_os_str().as_encoded_bytes().to_vec().into(),
+        store_problem: store.as_ref().err().map(OpenError::to_string),
+        tcp_address: tcp.as_ref().and_then(|(it, _)| Some(it.local_addr().ok()?.to_string())),
+        ..HelloResponse::default()
+    };
+    if let Some(problem) = &greeting.store_problem {
         warn!("serving uncached, without the store {store_path:?}: {problem}");
     }
-    let build = crate::build(&*translator);
     let has_store = store.is_ok();
     let cache = Arc::new(Cache::new(store.ok(), translator, Pool::new(workers)?));
-    info!(workers, "shaderd {build} serves {socket:?} from {store_path:?}");
+    info!(
+        workers,
+        tcp = greeting.tcp_address,
+        "shaderd {} serves {socket:?} from {store_path:?}",
+        greeting.build
+    );
 
     let service =
-        Service { cache: cache.clone(), build, store_path, store_problem, stop: stop.clone() };
+        Service { cache: cache.clone(), greeting, latencies: Arc::default(), stop: stop.clone() };
     let (routes, health) = lane::routes(service).await?;
     let hang_up = CancellationToken::new();
-    let lanes = (0..workers.get().min(MAX_LANES))
-        .map(|number| Lane::spawn(number, routes.clone(), hang_up.clone()))
-        .collect::<Result<Vec<_>>>()?;
+    let local = workers.get().min(MAX_LANES);
+    let passwords = iter::repeat_n(Password::NONE, local).chain(tcp.as_ref().map(|tcp| tcp.1));
+    let spawn = |(number, password)| Lane::spawn(number, routes.clone(), password, hang_up.clone());
+    let lanes = passwords.enumerate().map(spawn).collect::<Result<Vec<_>>>()?;
     drop(routes);
-    let flushing = async {
-        if has_store {
-            flush_regularly(&cache).await;
-        }
-    };
-    stop.run_until_cancelled(join(accept(listener, &lanes), flushing)).await;
+
+    let doors = [Door::new(), Door::new()];
+    let on_socket = doors[0]
+        .admit(async move || Ok(listener.accept().await?.0.into_std()?.into()), &lanes[..local]);
+    let on_tcp = tcp.map(|(listener, _)| {
+        doors[1].admit(async move || accept_tcp(&listener).await, &lanes[local..])
+    });
+    let flushing = has_store.then(|| flush_regularly(&cache));
+    let idling = config.idle_exit.map(async |limit| {
+        door::idle_for(limit, &doors, || cache.pending() > 0).await;
+        info!("no client has come for {}", humantime::format_duration(limit));
+        stop.cancel();
+    });
+    let chores = join(OptionFuture::from(flushing), OptionFuture::from(idling));
+    stop.run_until_cancelled(join3(on_socket, OptionFuture::from(on_tcp), chores)).await;
 
     info!("stopping");
-    remove_socket(&socket);
+    if owns_socket {
+        remove_socket(&socket);
+    }
     for service in ["", SERVICE_NAME] {
         health.set_service_status(service, ServingStatus::NotServing).await;
     }
@@ -99,17 +164,18 @@ pub async fn serve(config: Config, stop: CancellationToken) -> Result<Lock> {
     Ok(lock)
 }
 
-async fn accept(listener: UnixListener, lanes: &[Lane]) {
-    for lane in lanes.iter().cycle() {
-        match listener.accept().await.and_then(|(connection, _)| connection.into_std()) {
-            Ok(connection) => drop(lane.connections.send(connection).await),
-            Err(error) => {
-                // Out of file descriptors, most likely: wait for a client to leave.
-                warn!("cannot accept a connection: {error}");
-                sleep(Duration::from_millis(500)).await;
-            }
-        }
-    }
+/// A port that is taken does not keep the socket's clients from being served.
+async fn listen_on_tcp(tcp: Option<Tcp>) -> Option<(TcpListener, Password)> {
+    let Tcp { address, token } = tcp?;
+    let listener = TcpListener::bind(address).await;
+    let listener = listener.inspect_err(|error| warn!("cannot listen on {address}: {error}"));
+    Some((listener.ok()?, Password::bearer(&token)))
+}
+
+async fn accept_tcp(listener: &TcpListener) -> io::Result<OwnedFd> {
+    let (stream, _) = listener.accept().await?;
+    stream.set_nodelay(true)?;
+    Ok(stream.into_std()?.into())
 }
 
 async fn flush(cache: &Arc<Cache>) -> io::Result<()> {

@@ -1,12 +1,10 @@
 //! The calls of `shaderd.v1.Shaderd`.
 
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use futures_util::StreamExt;
+use futures_util::future::Either;
 use futures_util::stream::BoxStream;
 use shaderd_proto::Lookup;
 use shaderd_proto::v1::{self, shaderd_server::Shaderd};
@@ -14,16 +12,16 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming};
 use tracing::{debug, info};
 
-use crate::cache::{Cache, Progress};
+use super::latency::Latencies;
+use crate::cache::Cache;
 
 type Result<T> = std::result::Result<Response<T>, Status>;
 
 pub struct Service {
     pub cache: Arc<Cache>,
-    pub build: String,
-    pub store_path: PathBuf,
-    /// Why the daemon runs without its store, if it does.
-    pub store_problem: Option<String>,
+    /// All but the codegen versions, which change.
+    pub greeting: v1::HelloResponse,
+    pub latencies: Arc<Latencies>,
     pub stop: CancellationToken,
 }
 
@@ -48,14 +46,8 @@ impl Service {
 impl Shaderd for Service {
     async fn hello(&self, request: Request<v1::HelloRequest>) -> Result<v1::HelloResponse> {
         debug!(client = ?request.get_ref().build, "hello");
-        Ok(Response::new(v1::HelloResponse {
-            build: self.build.clone(),
-            capabilities: Vec::new(),
-            pid: std::process::id(),
-            store_path: Bytes::copy_from_slice(self.store_path.as_os_str().as_bytes()),
-            codegen_versions: self.cache.codegen_versions(),
-            store_problem: self.store_problem.clone(),
-        }))
+        let codegen_versions = self.cache.codegen_versions();
+        Ok(Response::new(v1::HelloResponse { codegen_versions, ..self.greeting.clone() }))
     }
 
     type LookupStream = BoxStream<'static, std::result::Result<v1::LookupResponse, Status>>;
@@ -66,7 +58,12 @@ impl Shaderd for Service {
     ) -> Result<Self::LookupStream> {
         // A token of its own, so that streams do not contend for one token's lock.
         let stop = self.stop.child_token();
-        let answers = super::stream::answer(self.cache.clone(), request.into_inner(), stop);
+        let answers = super::stream::answer(
+            self.cache.clone(),
+            self.latencies.clone(),
+            request.into_inner(),
+            stop,
+        );
         Ok(Response::new(answers.boxed()))
     }
 
@@ -74,14 +71,20 @@ impl Shaderd for Service {
         if self.stop.is_cancelled() {
             return Err(super::stopping());
         }
-        Ok(Response::new(match self.cache.lookup(Lookup::try_from(request.into_inner())?) {
-            Progress::Answered(reply) => reply,
-            Progress::Unfinished(lookup) => lookup.finish().await,
+        let lookup = Lookup::try_from(request.into_inner())?;
+        Ok(Response::new(match self.latencies.time(&self.cache, lookup) {
+            Either::Left(reply) => reply,
+            Either::Right(waiting) => waiting.await,
         }))
     }
 
     async fn stats(&self, _: Request<v1::StatsRequest>) -> Result<v1::StatsResponse> {
-        self.on_disk(|cache| Ok(cache.stats())).await
+        let hit_latency = self.latencies.immediate.summary();
+        let miss_latency = self.latencies.translated.summary();
+        self.on_disk(move |cache| {
+            Ok(v1::StatsResponse { hit_latency, miss_latency, ..cache.stats() })
+        })
+        .await
     }
 
     async fn bump(&self, request: Request<v1::BumpRequest>) -> Result<v1::BumpResponse> {

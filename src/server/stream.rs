@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::Either;
 use futures_util::{Stream, StreamExt, stream};
 use prost::Message;
 use shaderd_proto::{Lookup, responses, v1};
@@ -9,7 +10,8 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tonic::{Status, Streaming};
 
-use crate::cache::{Cache, Progress};
+use super::latency::Latencies;
+use crate::cache::Cache;
 
 /// With this much waiting for translations, a stream reads no more requests.
 const WAITING_LOOKUPS: usize = 256;
@@ -19,11 +21,19 @@ const WAITING_BYTES: usize = 64 << 20;
 /// So a client that stops reading stops being read, and holds up nobody else.
 pub fn answer(
     cache: Arc<Cache>,
+    latencies: Arc<Latencies>,
     requests: Streaming<v1::LookupRequest>,
     stop: CancellationToken,
 ) -> impl Stream<Item = Result<v1::LookupResponse, Status>> {
-    let session =
-        Session { cache, requests, stop, end: None, waiting: JoinSet::new(), waiting_bytes: 0 };
+    let session = Session {
+        cache,
+        latencies,
+        requests,
+        stop,
+        end: None,
+        waiting: JoinSet::new(),
+        waiting_bytes: 0,
+    };
     let answers = stream::unfold(Box::new(session), |mut session| async move {
         Some((session.next().await?, session))
     });
@@ -47,6 +57,7 @@ enum Answer {
 
 struct Session {
     cache: Arc<Cache>,
+    latencies: Arc<Latencies>,
     requests: Streaming<v1::LookupRequest>,
     stop: CancellationToken,
     /// Once no more will be read: the error, if any, to end with when all are answered.
@@ -88,12 +99,12 @@ impl Session {
 
     fn begin(&mut self, request: v1::LookupRequest) -> Option<Answer> {
         let (id, bytes) = (request.id, request.encoded_len());
-        match Lookup::try_from(request).map(|lookup| self.cache.lookup(lookup)) {
+        match Lookup::try_from(request).map(|lookup| self.latencies.time(&self.cache, lookup)) {
             Err(error) => Some(Answer::Rejection(id, error.into())),
-            Ok(Progress::Answered(reply)) => Some(Answer::Reply(id, reply)),
-            Ok(Progress::Unfinished(lookup)) => {
+            Ok(Either::Left(reply)) => Some(Answer::Reply(id, reply)),
+            Ok(Either::Right(waiting)) => {
                 self.waiting_bytes += bytes;
-                self.waiting.spawn(async move { (id, bytes, lookup.finish().await) });
+                self.waiting.spawn(async move { (id, bytes, waiting.await) });
                 None
             }
         }

@@ -11,7 +11,6 @@
 //!
 //! Code ends at `.` or `!`. A module is the code and the dependencies, as text.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
@@ -120,13 +119,18 @@ impl Daemon {
     }
 
     pub async fn of_build(sandbox: &Sandbox, fingerprint: &'static str) -> Self {
+        Self::configured(sandbox, fingerprint, |_| {}).await
+    }
+
+    pub async fn configured(
+        sandbox: &Sandbox,
+        fingerprint: &'static str,
+        change: impl FnOnce(&mut Config),
+    ) -> Self {
         let (controls, stop) = (Arc::<Controls>::default(), CancellationToken::new());
-        let config = Config {
-            socket: sandbox.socket(),
-            store: sandbox.store(),
-            workers: NonZeroUsize::MIN,
-            translator: Box::new(Fake { fingerprint, controls: controls.clone() }),
-        };
+        let translator = Box::new(Fake { fingerprint, controls: controls.clone() });
+        let mut config = Config::new(sandbox.socket(), sandbox.store(), translator);
+        change(&mut config);
         let serving = server::serve(config, stop.clone());
         let thread = thread::spawn(move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

@@ -4,10 +4,13 @@ mod sandbox;
 
 // Through the `shaderd` binary.
 mod commands;
+mod configuration;
 mod direct3d;
+mod doctor;
 mod life;
 mod linking;
 mod maxwell;
+mod running;
 
 // Through the server, with a translator that tests can steer.
 mod fake;

@@ -41,13 +41,20 @@ impl Sandbox {
         fs::write(path, bytes).unwrap();
     }
 
+    pub fn configure(&self, text: &str) {
+        self.write("home/.config/shaderd/config.toml", text);
+    }
+
     /// Even its defaults lie in the sandbox, which is also its working directory.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.0.path()).stdin(Stdio::null());
         command.env("SHADERD_SOCKET", self.socket()).env("SHADERD_STORE", self.store());
         command.env("XDG_RUNTIME_DIR", self.path("run")).env("HOME", self.path("home"));
-        command.env_remove("XDG_DATA_HOME");
+        for inherited in ["XDG_DATA_HOME", "XDG_CONFIG_HOME", "SHADERD_CONFIG", "SHADERD_MAX_SIZE"]
+        {
+            command.env_remove(inherited);
+        }
         command
     }
 

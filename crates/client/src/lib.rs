@@ -43,9 +43,9 @@ pub use collections::{
 };
 pub use error::Error;
 pub use options::Options;
-#[doc(hidden)]
-pub use platform::Transport;
 pub use platform::default_socket_path;
+#[doc(hidden)]
+pub use platform::{Transport, directories, installed_daemon};
 pub use resolve::Supply;
 pub use shaderd_guest as guest;
 pub use shaderd_proto::v1::{CodegenVersion, HelloResponse as DaemonInfo, StatsResponse as Stats};

@@ -28,11 +28,14 @@ impl DaemonProcess {
         socket: &Path,
         store: Option<&Path>,
     ) -> Result<Self, Error> {
-        let program = program.map(Path::to_owned).or_else(installed).ok_or_else(|| {
-            Error::Start(format!(
-                "{PROGRAM} is not beside this program, on PATH or in ~/.local/bin"
-            ))
-        })?;
+        let program = program
+            .map(Path::to_owned)
+            .or_else(|| beside_this_program().or_else(installed_daemon))
+            .ok_or_else(|| {
+                Error::Start(format!(
+                    "{PROGRAM} is not beside this program, on PATH or in ~/.local/bin"
+                ))
+            })?;
         let spawn = || -> io::Result<Self> {
             let last_words = File::from(memfd_create(PROGRAM, MemfdFlags::CLOEXEC)?);
             // The daemon detaches itself. Doing it here would take a fork, which stalls a process
@@ -88,12 +91,15 @@ impl Drop for DaemonProcess {
     }
 }
 
+fn beside_this_program() -> Option<PathBuf> {
+    Some(env::current_exe().ok()?.with_file_name(PROGRAM)).filter(|program| program.is_file())
+}
+
 /// A game launcher's PATH may lack the directory that an install without root uses.
-fn installed() -> Option<PathBuf> {
-    let beside = env::current_exe().ok().and_then(|own| Some(own.parent()?.to_owned()));
+pub fn installed_daemon() -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     let on_path = env::split_paths(&path).filter(|directory| directory.is_absolute());
     let local = env::home_dir().map(|home| home.join(".local/bin"));
-    let directories = beside.into_iter().chain(on_path).chain(local);
+    let directories = on_path.chain(local);
     directories.map(|directory| directory.join(PROGRAM)).find(|program| program.is_file())
 }

@@ -8,15 +8,17 @@ use std::path::{Path, PathBuf};
 use shaderd_guest::Digest;
 use tokio::net::UnixStream;
 
+use super::directories;
 use crate::{Error, Transport};
 
-/// Where the daemon listens: `$SHADERD_SOCKET`, else `$XDG_RUNTIME_DIR/shaderd/socket`, else
-/// `/tmp/shaderd-UID/socket`.
+/// Where the daemon listens: `$SHADERD_SOCKET`, else the configuration file's `socket`, else
+/// `$XDG_RUNTIME_DIR/shaderd/socket`, else `/tmp/shaderd-UID/socket`.
 ///
 /// The socket has a directory to itself, so that a sandbox can be given just that. Another user
 /// could make the one in `/tmp` first, which is why a client checks who answers.
 pub fn default_socket_path() -> PathBuf {
-    socket_path(env::var_os("SHADERD_SOCKET"), env::var_os("XDG_RUNTIME_DIR"), own_uid())
+    let explicit = directories::variable("SHADERD_SOCKET").or_else(directories::configured_socket);
+    socket_path(explicit.map(Into::into), env::var_os("XDG_RUNTIME_DIR"), own_uid())
 }
 
 /// The socket of the daemon that serves a private store, whose path is absolute.

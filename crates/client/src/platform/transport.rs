@@ -8,6 +8,7 @@ use std::task::{Context, Poll, ready};
 use rustix::net::{SendAncillaryBuffer, SendFlags, Shutdown, sendmsg, shutdown};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::unix::pipe;
+use tokio::sync::OwnedSemaphorePermit;
 
 /// One end of a connection, for client and daemon alike.
 ///
@@ -18,6 +19,7 @@ use tokio::net::unix::pipe;
 pub struct Transport {
     socket: pipe::Receiver,
     full: Option<pipe::Sender>,
+    _place: Option<OwnedSemaphorePermit>,
 }
 
 impl Transport {
@@ -25,7 +27,16 @@ impl Transport {
     pub fn new(socket: impl Into<OwnedFd>) -> io::Result<Self> {
         let socket = socket.into();
         rustix::io::ioctl_fionbio(&socket, true)?;
-        Ok(Self { socket: pipe::Receiver::from_owned_fd_unchecked(socket)?, full: None })
+        Ok(Self {
+            socket: pipe::Receiver::from_owned_fd_unchecked(socket)?,
+            full: None,
+            _place: None,
+        })
+    }
+
+    /// Lets the daemon count its connections.
+    pub fn holding(self, place: OwnedSemaphorePermit) -> Self {
+        Self { _place: Some(place), ..self }
     }
 
     /// With no SIGPIPE, which an emulator need not ignore.

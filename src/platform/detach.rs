@@ -6,8 +6,7 @@ use std::os::fd::AsFd;
 
 use anyhow::{Context, Result};
 
-use super::paths;
-use crate::server::socket;
+use super::socket;
 use crate::store::files;
 
 /// A longer log is emptied when a daemon starts.
@@ -33,7 +32,7 @@ pub fn detach() -> Result<Starter> {
     // It fails for the leader of a process group, as when this is run from a shell.
     let _ = rustix::process::setsid();
 
-    let socket = paths::socket()?;
+    let socket = std::path::absolute(shaderd_client::default_socket_path())?;
     socket::check_path(&socket)?;
     socket::create_directory(&socket)?;
     let path = socket::log_path(&socket);

@@ -9,9 +9,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use tokio::net::{UnixListener, UnixSocket, UnixStream};
 
-use super::SocketHeld;
 use crate::lock::{Holder, Lock, LockError};
 use crate::store::files;
+
+pub type Inherited = std::os::unix::net::UnixListener;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the socket {socket:?} is in use by {holder}")]
+pub struct SocketHeld {
+    socket: PathBuf,
+    holder: Holder,
+}
 
 /// Whoever holds it owns the socket.
 pub fn lock_path(socket: &Path) -> PathBuf {
@@ -47,8 +55,13 @@ pub fn create_directory(socket: &Path) -> Result<()> {
     let directory = socket.parent().context("the socket path has no directory")?;
     files::create_private_directory(directory)
         .with_context(|| format!("cannot create the socket's directory {directory:?}"))?;
-    // Its owner could swap the socket, or make the lock and the log links to this user's files.
-    let owner = fs::metadata(directory)?.uid();
+    check_directory(socket)
+}
+
+/// Its owner could swap the socket, or make the lock and the log links to this user's files.
+pub fn check_directory(socket: &Path) -> Result<()> {
+    let directory = socket.parent().context("the socket path has no directory")?;
+    let Ok(owner) = fs::metadata(directory).map(|directory| directory.uid()) else { return Ok(()) };
     ensure!(
         owner == 0 || owner == rustix::process::geteuid().as_raw(),
         "the socket's directory {directory:?} belongs to another user (uid {owner})"
@@ -80,4 +93,20 @@ pub async fn listen(socket: &Path, _claim: &Lock) -> Result<UnixListener> {
     // Nobody can connect before `listen`, so there is no moment at which others could.
     fs::set_permissions(socket, Permissions::from_mode(0o600))?;
     Ok(unbound.listen(1024)?)
+}
+
+/// The listening socket that systemd passes, if it did. No other thread may be running.
+pub fn inherited() -> Result<Option<Inherited>> {
+    listenfd::ListenFd::from_env().take_unix_listener(0).context("cannot use the inherited socket")
+}
+
+pub fn path_of(listener: &Inherited) -> Result<PathBuf> {
+    // An abstract socket has no mode, so any user could connect.
+    Ok(listener.local_addr()?.as_pathname().context("the inherited socket has no path")?.into())
+}
+
+pub fn adopt(listener: Inherited) -> Result<UnixListener> {
+    fs::set_permissions(path_of(&listener)?, Permissions::from_mode(0o600))?;
+    listener.set_nonblocking(true)?;
+    Ok(UnixListener::from_std(listener)?)
 }

@@ -1,0 +1,106 @@
+//! `shaderd stats`
+
+use std::fmt;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use anyhow::Result;
+use console::Term;
+use indicatif::{HumanBytes, HumanCount};
+use serde::Serialize;
+use shaderd_client::{Client, Error, Stats, default_socket_path};
+use shaderd_proto::v1::Latency;
+
+use super::connect;
+use super::control::Versions;
+use super::report::Format;
+
+const WATCH_INTERVAL: Duration = Duration::from_secs(1);
+
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    stats: Stats,
+    /// Null before the first lookup.
+    hit_rate: Option<f64>,
+    #[serde(flatten)]
+    versions: Versions,
+}
+
+impl Report {
+    async fn fetch(client: &Client) -> Result<Self, Error> {
+        let versions = Versions::new(&client.daemon().codegen_versions);
+        let stats = client.stats().await?;
+        let lookups = stats.hits + stats.misses;
+        Ok(Self {
+            hit_rate: (lookups > 0).then(|| stats.hits as f64 / lookups as f64),
+            stats,
+            versions,
+        })
+    }
+}
+
+pub async fn run(watch: bool, format: Format) -> Result<()> {
+    let client = connect::connect_or_start().await?;
+    if !watch {
+        return format.print(&Report::fetch(&client).await?);
+    }
+    let (terminal, mut lines_shown) = (Term::stdout(), 0);
+    let (socket, redraws) = (default_socket_path(), terminal.is_term() && !format.is_json());
+    loop {
+        let fetch = async { Report::fetch(&Client::connect(&socket).await?).await };
+        let text = match fetch.await {
+            Ok(report) => format.render(&report)?,
+            // It comes back by itself with the next daemon, and must not start one after a `stop`.
+            Err(Error::NotRunning { .. } | Error::Unavailable(_)) if redraws => {
+                "no daemon is running".to_owned()
+            }
+            Err(error) => return Err(error.into()),
+        };
+        if redraws {
+            terminal.clear_last_lines(lines_shown)?;
+            let width = usize::from(terminal.size().1).max(1);
+            lines_shown =
+                text.lines().map(|line| line.chars().count().div_ceil(width).max(1)).sum();
+        }
+        // Nobody is watching once the reader has gone.
+        if writeln!(io::stdout(), "{text}").is_err() {
+            return Ok(());
+        }
+        tokio::time::sleep(WATCH_INTERVAL).await;
+    }
+}
+
+fn percentiles(latency: Option<Latency>) -> String {
+    let Some(Latency { p50_nanos, p90_nanos, p99_nanos, max_nanos, .. }) = latency else {
+        return "none yet".to_owned();
+    };
+    let [p50, p90, p99, max] =
+        [p50_nanos, p90_nanos, p99_nanos, max_nanos].map(Duration::from_nanos);
+    format!("median {p50:.1?}, p90 {p90:.1?}, p99 {p99:.1?}, longest {max:.1?}")
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let stats = &self.stats;
+        let rate = self.hit_rate.map_or(String::new(), |rate| format!(" ({:.1}%)", 100.0 * rate));
+        let count = |count| HumanCount(count).to_string();
+        let rows = [
+            ("hits", count(stats.hits) + &rate),
+            ("misses", count(stats.misses)),
+            ("translations", count(stats.translations)),
+            ("pending", count(stats.pending)),
+            ("time to hit", percentiles(stats.hit_latency)),
+            ("time to miss", percentiles(stats.miss_latency)),
+            ("entries", count(stats.entries)),
+            ("guest shaders", count(stats.guest_shaders)),
+            ("on disk", HumanBytes(stats.disk_bytes).to_string()),
+            ("damaged records", count(stats.damaged_records)),
+            ("failed writes", count(stats.failed_writes)),
+        ];
+        for (label, value) in rows {
+            writeln!(f, "{label:<17}{value}")?;
+        }
+        self.versions.fmt(f)
+    }
+}

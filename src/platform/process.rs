@@ -1,0 +1,55 @@
+//! Signals, and the container that a process may find itself in.
+
+use std::path::Path;
+use std::{env, io};
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+/// Readies this process to be the daemon. The token is cancelled by SIGTERM and SIGINT.
+pub fn become_daemon() -> io::Result<CancellationToken> {
+    // For the files that sled creates.
+    rustix::process::umask(0o077.into());
+    // With a handler, a write past `ulimit -f` fails instead of killing the daemon.
+    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
+
+    let stop = CancellationToken::new();
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let (mut signal, stop) = (signal(kind)?, stop.clone());
+        tokio::spawn(async move {
+            signal.recv().await;
+            stop.cancel();
+        });
+    }
+    Ok(stop)
+}
+
+/// Each has a runtime directory of its own, in which the user's socket is missing.
+pub enum Container {
+    Flatpak,
+    Steam,
+}
+
+pub fn container() -> Option<Container> {
+    let is_in = |variable, marker| env::var_os(variable).is_some() || Path::new(marker).exists();
+    if is_in("PRESSURE_VESSEL_RUNTIME", "/run/pressure-vessel") {
+        Some(Container::Steam)
+    } else {
+        is_in("FLATPAK_ID", "/.flatpak-info").then_some(Container::Flatpak)
+    }
+}
+
+/// Whether this user could create files in `directory`, once its missing parts are made.
+pub fn check_writable(directory: &Path) -> io::Result<()> {
+    use rustix::fs::{Access, access};
+    let existing = directory.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(directory);
+    if !existing.is_dir() {
+        return Err(io::ErrorKind::NotADirectory.into());
+    }
+    Ok(access(existing, Access::WRITE_OK | Access::EXEC_OK)?)
+}
+
+/// Whether nobody else can read the file.
+pub fn is_private(file: &std::fs::Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::mode(file) & 0o077 == 0
+}
