@@ -1,0 +1,6 @@
+use super::Handler;
+use crate::decode::Opcode;
+
+pub(super) fn handler(_: Opcode) -> Option<Handler> {
+    None
+}

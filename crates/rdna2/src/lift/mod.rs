@@ -1,0 +1,109 @@
+//! Instructions to the IR of one lane. Each family gives a handler for each opcode that it has.
+
+mod alu;
+mod control;
+mod deferred;
+mod dpp;
+mod image;
+mod indexing;
+mod lanes;
+mod logic;
+mod memory;
+mod registers;
+mod stage;
+mod wave;
+
+use shaderd_guest::{Failure, Recorder, Refusal, Setting, Stage};
+use shaderd_ir::{Builder, Function, Module};
+
+use self::wave::Launch;
+use crate::decode::{Instruction, Opcode};
+use crate::flow::{self, Graph};
+use crate::masks::Analysis;
+
+type Lifted<T = ()> = Result<T, Failure>;
+type Handler = fn(&mut Lifter, Instruction) -> Lifted;
+
+/// What stands in for MODE while that is an open question.
+const USUAL_MODE: u32 = 0x1c0;
+
+/// A fact that is missing stays with the recorder as an open question. Handlers then go on with a
+/// stand-in, so that one reply asks for everything.
+struct Lifter<'a, 'r> {
+    b: Builder<'a>,
+    /// All but its function, which the builder has.
+    module: Module,
+    recorder: &'a mut Recorder<'r>,
+    code: &'a [u8],
+    wave_size: u32,
+    /// The low ten bits of the MODE register.
+    mode: u32,
+    launch: Launch,
+    masks: Analysis<'a>,
+    registers: registers::Registers,
+}
+
+pub fn lift(code: &[u8], stage: Stage, recorder: &mut Recorder) -> Result<Module, Refusal> {
+    let mut lifted = attempt(code, stage, recorder, true);
+    if let Ok(None) = lifted {
+        lifted = attempt(code, stage, recorder, false);
+    }
+    // A failure may be a stand-in's doing, so the questions come first.
+    if !recorder.open_questions().is_empty() {
+        return Err(Refusal::Needs(recorder.open_questions().to_vec()));
+    }
+    Ok(lifted?.ok_or_else(|| Failure::internal("a spill was folded against orders"))?)
+}
+
+/// Gives nothing if a VGPR whose lanes were taken for spill slots is also read as a vector.
+fn attempt(
+    code: &[u8],
+    stage: Stage,
+    recorder: &mut Recorder,
+    folds_spills: bool,
+) -> Lifted<Option<Module>> {
+    let mut launch = Launch::ask(stage, recorder)?;
+    let graph = Graph::discover(code, launch.wave.clone(), folds_spills)?;
+    let masks = launch.analyse(&graph)?;
+    let mut function = Function::default();
+    let mut lifter = Lifter {
+        b: Builder::new(&mut function),
+        module: Module::new(stage),
+        mode: recorder.ask_word(Setting::FloatMode).unwrap_or(USUAL_MODE),
+        recorder,
+        code,
+        wave_size: graph.wave.size,
+        launch,
+        masks,
+        registers: registers::Registers::new(&graph),
+    };
+    lifter.begin_wave();
+    lifter.begin_stage()?;
+    lifter.find_indexed_ends(&graph);
+    lifter.graph(&graph)?;
+    if !graph.slots.is_empty() && lifter.reads_spilled_lanes()? {
+        return Ok(None);
+    }
+    lifter.lift_deferred()?;
+    let mut module = lifter.module;
+    module.function = std::mem::take(lifter.b.function);
+    Ok(Some(module))
+}
+
+/// Whether some form of the opcode translates.
+pub fn is_translated(opcode: Opcode) -> bool {
+    flow::is_understood(opcode) || handler(opcode).is_some()
+}
+
+fn handler(opcode: Opcode) -> Option<Handler> {
+    [
+        lanes::handler,
+        indexing::handler,
+        alu::handler,
+        memory::handler,
+        image::handler,
+        stage::handler,
+    ]
+    .into_iter()
+    .find_map(|family| family(opcode))
+}
