@@ -9,7 +9,7 @@ use shaderd_guest::{Refusal, Stage};
 
 use crate::decode::Code;
 use crate::flow::Graph;
-pub use crate::lift::{is_translated, lift};
+pub use crate::lift::{Survey, is_translated, lift, survey};
 pub use crate::listing::disassemble;
 
 /// How many bytes of a window of guest memory the shader reaches without any jump table.

@@ -12,7 +12,8 @@ mod system;
 mod texture;
 mod warp;
 
-use shaderd_guest::{Failure, Recorder, Refusal, Stage};
+use hashbrown::HashMap;
+use shaderd_guest::{Failure, ImageShape, Question, Recorder, Refusal, Source, Stage};
 use shaderd_ir::{Builder, FloatRules, Function, Module};
 
 use crate::decode::{Code, Instruction, Opcode};
@@ -40,8 +41,36 @@ struct Lifter<'a, 'r> {
     textures: texture::State,
 }
 
+/// What a shader would ask, for one who has no running guest to answer.
+#[derive(Debug, Default)]
+pub struct Survey {
+    pub questions: Vec<Question>,
+    /// What the instructions take each image of unknown shape to be.
+    pub shapes: HashMap<Source, ImageShape>,
+    /// The whole shader was seen, so the answers should raise no further question.
+    pub is_complete: bool,
+}
+
 /// Lifts the shader at the start of `window`.
 pub fn lift(window: &[u8], stage: Stage, recorder: &mut Recorder) -> Result<Module, Refusal> {
+    lift_and_survey(window, stage, recorder, &mut Survey::default())
+}
+
+pub fn survey(window: &[u8], stage: Stage, recorder: &mut Recorder) -> Survey {
+    let mut survey = Survey::default();
+    let _ = lift_and_survey(window, stage, recorder, &mut survey);
+    survey.questions = recorder.open_questions().to_vec();
+    let hides_code = |question: &Question| matches!(question, Question::ConstantWords { .. });
+    survey.is_complete &= !survey.questions.iter().any(hides_code);
+    survey
+}
+
+fn lift_and_survey(
+    window: &[u8],
+    stage: Stage,
+    recorder: &mut Recorder,
+    survey: &mut Survey,
+) -> Result<Module, Refusal> {
     let code = Code::new(window, stage);
     let graph = Graph::discover(code, Some(&mut *recorder))?;
     let follows_table =
@@ -64,6 +93,8 @@ pub fn lift(window: &[u8], stage: Stage, recorder: &mut Recorder) -> Result<Modu
         textures: Default::default(),
     };
     let lifted = lifter.run(&graph);
+    survey.shapes = std::mem::take(&mut lifter.textures.stand_ins);
+    survey.is_complete = lifted.is_ok();
     // A failure may be a stand-in's doing, so the questions come first.
     if !lifter.recorder.open_questions().is_empty() {
         return Err(Refusal::Needs(lifter.recorder.open_questions().to_vec()));

@@ -22,6 +22,8 @@ pub(in crate::lift) struct State {
     /// The bound handles that surface instructions name.
     pub(super) surfaces: HashSet<u32>,
     pub(super) scales: Option<ResourceId>,
+    /// For each image whose shape is an open question.
+    pub(in crate::lift) stand_ins: HashMap<Source, ImageShape>,
 }
 
 /// One view of a guest's image.
@@ -89,7 +91,13 @@ impl Image {
 pub(super) fn shape(l: &mut Lifter, source: &Source, expected: Target) -> Lifted<ImageShape> {
     let Some(&Answer::Image(shape)) = l.recorder.ask(Question::Image(source.clone())) else {
         let Target { dimension, arrayed } = expected;
-        return Ok(ImageShape { dimension, arrayed, multisampled: false, scalar: Scalar::Float });
+        let shape = ImageShape { dimension, arrayed, multisampled: false, scalar: Scalar::Float };
+        // A query expects plain 2D for want of knowing better.
+        let noted = l.textures.stand_ins.entry(source.clone()).or_insert(shape);
+        if expected != Target::plain(Dimension::D2) {
+            *noted = shape;
+        }
+        return Ok(shape);
     };
     let has_no_layers = matches!(shape.dimension, Dimension::Buffer | Dimension::D3);
     if (shape.arrayed && has_no_layers) || (shape.multisampled && shape.dimension != Dimension::D2)

@@ -225,6 +225,9 @@ fn load(
 ) -> Lifted {
     let words = access::read(l, i, operands, move |l, source, operands| {
         let shape = bindings::unfolded(bindings::shape(l, source, target)?);
+        if let Some(stand_in) = l.textures.stand_ins.get_mut(source) {
+            stand_in.multisampled |= operands.sample.is_some();
+        }
         let image = bindings::texture(l, source, shape)?;
         let texel = fetch::fetch(l, image, operands, clamps);
         Ok(results.pack(l, texel, shape.scalar))
