@@ -8,4 +8,5 @@ mod flow;
 mod lift;
 mod masks;
 
+pub use crate::decode::disassemble;
 pub use crate::lift::{is_translated, lift};

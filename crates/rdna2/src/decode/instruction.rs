@@ -115,6 +115,11 @@ impl Instruction {
         self.words[0] as u16
     }
 
+    /// What `s_getreg` and `s_setreg` name: a register, its first bit, and how many bits.
+    pub fn hardware_register(self) -> (u32, u32, u32) {
+        (self.bits(0, 6), self.bits(6, 5), self.bits(11, 5) + 1)
+    }
+
     /// Where a branch or `s_call_b64` leads, which may be outside the code.
     pub fn branch_target(self) -> i64 {
         i64::from(self.end()) + 4 * i64::from(self.simm16() as i16)

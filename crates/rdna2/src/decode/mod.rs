@@ -6,6 +6,7 @@ mod instruction;
 mod memory;
 mod operand;
 mod tables;
+mod text;
 
 pub use alu::{Dpp, PackedModifiers, ResultModifiers, Select, SourceModifiers, Unused};
 pub use format::Format;
@@ -17,3 +18,4 @@ pub use operand::{Operand, Type};
 pub use tables::{
     Buffer, Compare, Control, Ds, Flat, Image, Interp, Opcode, Row, Scalar, Smem, Vector,
 };
+pub use text::disassemble;

@@ -40,6 +40,16 @@ impl Type {
         }
     }
 
+    /// The type of a packed type's halves. Any other is its own.
+    pub fn element(self) -> Self {
+        match self {
+            Self::PkU16 => Self::U16,
+            Self::PkI16 => Self::I16,
+            Self::PkF16 => Self::F16,
+            other => other,
+        }
+    }
+
     pub fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::PkF16 | Self::F32 | Self::F64)
     }
