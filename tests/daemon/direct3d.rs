@@ -61,8 +61,8 @@ fn four_tools_dumps_of_one_game_are_translated_once() {
     let sandbox = Sandbox::new();
     let report = sandbox.json(&["prewarm", &sample("vkd3d"), &sample("dxvk")]);
     // Three of the folders also hold three Direct3D 9 shaders.
-    assert_eq!(prewarmed(&report), [17, 3 * 17, 9, 0]);
-    assert_eq!(sandbox.json(&["stats"])["translations"], 17);
+    assert_eq!(prewarmed(&report), [20, 3 * 17 + 2 * 3, 0, 0]);
+    assert_eq!(sandbox.json(&["stats"])["translations"], 20);
 }
 
 #[tokio::test]

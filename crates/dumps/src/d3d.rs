@@ -34,5 +34,6 @@ pub fn read(mut code: Vec<u8>, file: File) -> io::Result<Program> {
         return Ok(Err(Failure::malformed("the file is empty")));
     }
     let stage = shaderd_translate::d3d_stage(&code);
-    Ok(stage.map(|stage| vec![Shader::new(Guest::D3d, stage, code)]))
+    let facts = shaderd_translate::d3d_guesses(&code);
+    Ok(stage.map(|stage| vec![Shader { facts, ..Shader::new(Guest::D3d, stage, code) }]))
 }

@@ -35,10 +35,7 @@ fn dxvks_names_agree_with_the_stages_read_from_the_code() {
         let path = entry.unwrap().path;
         match (path.extension().unwrap().to_str().unwrap(), read(&path).unwrap()) {
             ("spv", found) => assert_eq!(found, Contents::HostOnly(HostOnly::Spirv)),
-            ("sm3_dxbc", Contents::Program(Err(failure))) => {
-                assert!(failure.to_string().starts_with("unsupported: Direct3D 9"), "{failure}");
-            }
-            ("dxbc", Contents::Program(Ok(shaders))) => {
+            ("dxbc" | "sm3_dxbc", Contents::Program(Ok(shaders))) => {
                 let prefix = match shaders[0].stage {
                     Stage::Vertex => "vs.",
                     Stage::Fragment => "fs.",
@@ -52,7 +49,7 @@ fn dxvks_names_agree_with_the_stages_read_from_the_code() {
             other => panic!("{path:?}: {other:?}"),
         }
     }
-    assert_eq!(read_as_programs, 17);
+    assert_eq!(read_as_programs, 20);
 }
 
 #[test]

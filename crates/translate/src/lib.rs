@@ -3,6 +3,8 @@
 mod fingerprint;
 pub mod inspect;
 
+/// Flagged answers to what Direct3D bytecode asks, for a dump that has no state.
+pub use shaderd_d3d::d3d9::guesses as d3d_guesses;
 /// The stage that Direct3D bytecode was compiled for, which a dump does not say.
 pub use shaderd_d3d::stage as d3d_stage;
 use shaderd_guest::{

@@ -91,12 +91,7 @@ impl<'a> Container<'a> {
 
 fn trim_to_declared_size(bytes: &[u8]) -> Result<&[u8], Failure> {
     if !bytes.starts_with(b"DXBC") {
-        return Err(match bytes {
-            [_, 1..=3, 0xfe | 0xff, 0xff, ..] => {
-                Failure::unsupported("Direct3D 9 bytecode (Shader Models 1 to 3)")
-            }
-            _ => Failure::malformed("not a DXBC container").at(0),
-        });
+        return Err(Failure::malformed("not a DXBC container").at(0));
     }
     let size = word(bytes, SIZE_FIELD).map_or(CHUNK_TABLE, |size| size as usize);
     if size < CHUNK_TABLE {

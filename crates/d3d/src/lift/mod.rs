@@ -33,16 +33,10 @@ const MAX_STEPS: usize = 1 << 21;
 
 type Lifted<T = ()> = Result<T, Failure>;
 
-/// Lifts a container, which must be of `stage`. The module's variables are not yet in SSA form.
-pub fn lift(code: &[u8], stage: Stage, recorder: &mut Recorder) -> Result<Module, Failure> {
+pub fn lift(code: &[u8], recorder: &mut Recorder) -> Result<Module, Failure> {
     let container = Container::parse(code)?;
     let program = container.program()?;
-    if program.stage != stage {
-        return Err(Failure::malformed(format!(
-            "the code is a {} shader, not a {stage} shader",
-            program.stage
-        )));
-    }
+    let stage = program.stage;
     let (major, minor) = program.model;
     if !matches!(program.model, (4 | 5, 0 | 1)) {
         return Err(Failure::unsupported(format!("Shader Model {major}.{minor}")));

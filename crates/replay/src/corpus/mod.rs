@@ -68,6 +68,12 @@ impl Case {
         self.stages.iter().map(|entry| entry.stage)
     }
 
+    /// Where a stage is among [`Self::stages`].
+    pub fn position(&self, stage: Stage) -> Result<usize> {
+        let index = self.stages().position(|other| other == stage);
+        index.with_context(|| format!("there is no {stage} stage"))
+    }
+
     /// The guest's code, which only the daemon looks into.
     pub fn shaders(&self) -> Result<Vec<Shader>> {
         let shader = |entry: &StageFile| {

@@ -31,6 +31,7 @@ pub enum Work {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Topology {
+    Points,
     Triangles,
     /// Of three control points.
     Patches,

@@ -8,6 +8,7 @@ use shaderd_guest::{
     Stage, VertexInput,
 };
 
+use super::input_layout::{InputElement, find_attribute};
 use super::{Attribute, Machine, Resource};
 use crate::corpus::{Case, Format, Sampler};
 
@@ -73,22 +74,13 @@ enum View {
     CubeArray,
 }
 
-#[derive(Deserialize)]
-struct InputElement {
-    semantic: String,
-    index: u32,
-    offset: u32,
-    format: Format,
-}
-
 impl<'a> Direct3d<'a> {
     pub fn load(case: &'a Case) -> Result<Self> {
         Ok(Self { case, json: case.state()? })
     }
 
     fn state(&self, stage: Stage) -> Result<&State> {
-        let index = self.case.stages().position(|other| other == stage);
-        Ok(&self.json.stages[index.with_context(|| format!("there is no {stage} stage"))?].state)
+        Ok(&self.json.stages[self.case.position(stage)?].state)
     }
 
     fn register(&self, stage: Stage, source: &Source) -> Result<&Register> {
@@ -187,15 +179,7 @@ impl Machine for Direct3d<'_> {
     }
 
     fn attribute(&self, input: &VertexInput) -> Result<Attribute> {
-        let semantic = input.semantic.as_ref().context("the recipe names no semantic")?;
-        let layout = &self.state(Stage::Vertex)?.input_layout;
-        let element = layout.iter().find(|element| {
-            element.index == semantic.index && element.semantic.eq_ignore_ascii_case(&semantic.name)
-        });
-        let &InputElement { offset, format, .. } = element.with_context(|| {
-            format!("the input layout lacks {}{}", semantic.name, semantic.index)
-        })?;
-        Ok(Attribute { offset, format })
+        find_attribute(&self.state(Stage::Vertex)?.input_layout, input)
     }
 
     fn front_is_counter_clockwise(&self) -> bool {

@@ -1,6 +1,8 @@
 //! What an emulator knows of its guest's state. Each guest has a module.
 
 mod d3d;
+mod d3d9;
+mod input_layout;
 mod maxwell;
 
 use std::ops::Range;
@@ -39,6 +41,11 @@ pub trait Machine {
 
     /// As seen with the first row on top.
     fn front_is_counter_clockwise(&self) -> bool;
+
+    /// Pixels to move the viewport right and down by, so that the guest's pixel centres are Vulkan's.
+    fn viewport_offset(&self) -> f32 {
+        0.0
+    }
 }
 
 /// Something to bind. Names are those of the corpus's inputs.
@@ -73,6 +80,7 @@ pub struct Attribute {
 
 pub fn load(case: &Case) -> Result<Box<dyn Machine + '_>> {
     match case.guest {
+        Guest::D3d if d3d9::Direct3d9::runs(case)? => Ok(Box::new(d3d9::Direct3d9::load(case)?)),
         Guest::D3d => Ok(Box::new(d3d::Direct3d::load(case)?)),
         Guest::Maxwell => Ok(Box::new(maxwell::Maxwell::load(case)?)),
         other => bail!("this build does not replay {other} cases"),

@@ -108,12 +108,14 @@ pub fn graphics(
         .vertex_binding_descriptions(&vertex_buffers)
         .vertex_attribute_descriptions(&attributes);
     let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(match topology {
+        Topology::Points => vk::PrimitiveTopology::POINT_LIST,
         Topology::Triangles => vk::PrimitiveTopology::TRIANGLE_LIST,
         Topology::Patches => vk::PrimitiveTopology::PATCH_LIST,
     });
     let tessellation = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(3);
 
-    let viewports = [viewport(pass.area.extent, recipes().any(|recipe| recipe.y_up))];
+    let y_up = recipes().any(|recipe| recipe.y_up);
+    let viewports = [viewport(pass.area.extent, y_up, guest.viewport_offset())];
     let scissors = [pass.area];
     let viewport =
         vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
@@ -169,10 +171,10 @@ fn attributes(
     attributes.collect()
 }
 
-fn viewport(extent: vk::Extent2D, y_up: bool) -> vk::Viewport {
+fn viewport(extent: vk::Extent2D, y_up: bool, offset: f32) -> vk::Viewport {
     let (width, height) = (extent.width as f32, extent.height as f32);
     let (y, height) = if y_up { (height, -height) } else { (0.0, height) };
-    vk::Viewport { x: 0.0, y, width, height, min_depth: 0.0, max_depth: 1.0 }
+    vk::Viewport { x: offset, y: y + offset, width, height, min_depth: 0.0, max_depth: 1.0 }
 }
 
 /// # Safety

@@ -60,6 +60,10 @@ impl Changed {
         self.json(&format!("{CASE}/case.json"), change)
     }
 
+    pub fn program(self, change: impl FnOnce(&mut Value)) -> Self {
+        self.json(&format!("{PROGRAM}/program.json"), change)
+    }
+
     pub fn code(self, stage: &str, change: impl FnOnce(&mut Vec<u8>)) -> Self {
         self.bytes(&format!("{CASE}/{stage}.bin"), change)
     }

@@ -3,6 +3,7 @@
 mod changed;
 mod checks;
 mod direct3d;
+mod direct3d9;
 mod maxwell;
 mod maxwell_state;
 mod rig;

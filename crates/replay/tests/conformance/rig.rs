@@ -117,7 +117,9 @@ pub struct Run {
 
 impl Run {
     pub fn module(&self, name: &str, stage: Stage) -> PathBuf {
-        self.spirv.path().join(format!("{}.{stage}.spv", name.replace('/', ".")))
+        let (folder, case) = name.rsplit_once('/').unwrap();
+        let toolchain = folder.rsplit('/').next().unwrap();
+        self.spirv.path().join(format!("{toolchain}.{case}.{stage}.spv"))
     }
 
     pub fn assert_no_failure(&self) {

@@ -131,7 +131,6 @@ fn failures_name_their_cause_instruction_and_offset() {
         assemble("ps_5_0; dcl_interface 200, 1, 0x400000"),
         container(&[(b"DXIL", vec![0; 16])]),
         container(&[(b"RTS0", vec![0; 16])]),
-        vec![0, 3, 0xff, 0xff, 0xff, 0xff, 0, 0],
     ];
     let messages = cases.map(|code| outcome(code).unwrap_err().to_string());
     insta::assert_snapshot!(messages.join("\n"));

@@ -99,13 +99,8 @@ impl<'a> Maxwell<'a> {
         Ok(Self { case, json: case.state()?, shaders: case.shaders()? })
     }
 
-    fn position(&self, stage: Stage) -> Result<usize> {
-        let index = self.case.stages().position(|other| other == stage);
-        index.with_context(|| format!("there is no {stage} stage"))
-    }
-
     fn state(&self, stage: Stage) -> Result<&State> {
-        Ok(&self.json.stages[self.position(stage)?].state)
+        Ok(&self.json.stages[self.case.position(stage)?].state)
     }
 
     fn memory(&self, stage: Stage) -> Result<Memory<'_>> {
@@ -173,7 +168,7 @@ impl Machine for Maxwell<'_> {
 
     fn answer(&self, stage: Stage, question: &Question) -> Option<Supply> {
         if let &Question::Code { length } = question {
-            let shader = &self.shaders[self.position(stage).ok()?];
+            let shader = &self.shaders[self.case.position(stage).ok()?];
             let length = Some(length as usize).filter(|&length| length <= shader.code.len())?;
             return Some(Supply::Code(window(shader, length.next_power_of_two()).into()));
         }

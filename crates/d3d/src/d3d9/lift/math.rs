@@ -1,0 +1,82 @@
+//! Direct3D 9's arithmetic, in which zero times anything is zero.
+
+use shaderd_ir::{Builder, Op, Value};
+
+pub fn multiply(b: &mut Builder, x: Value, y: Value) -> Value {
+    let factors = factors(b, x, y);
+    b.op(Op::FMul, &factors)
+}
+
+pub fn multiply_add(b: &mut Builder, x: Value, y: Value, addend: Value) -> Value {
+    let [x, y] = factors(b, x, y);
+    b.op(Op::Fma, &[x, y, addend])
+}
+
+/// Each factor, or zero if the other is. Drivers know this form, and have an instruction for it.
+fn factors(b: &mut Builder, x: Value, y: Value) -> [Value; 2] {
+    [[x, y], [y, x]].map(|[factor, other]| {
+        if factor == other || is_finite(b, factor) {
+            return factor;
+        }
+        let zero = b.float(0.0);
+        let vanishes = b.op(Op::FEq, &[other, zero]);
+        b.select(vanishes, zero, factor)
+    })
+}
+
+/// Judged by the value's own instruction alone.
+fn is_finite(b: &Builder, value: Value) -> bool {
+    let is_constant =
+        |value| b.function.bits(value).is_some_and(|bits| f32::from_bits(bits as u32).is_finite());
+    match (b.function[value].op, b.function.operands(value)) {
+        (Op::Saturate, _) => true,
+        (Op::Select, &[_, x, y]) => is_constant(x) && is_constant(y),
+        _ => is_constant(value),
+    }
+}
+
+pub fn dot(b: &mut Builder, x: &[Value], y: &[Value]) -> Value {
+    let first = multiply(b, x[0], y[0]);
+    x.iter().zip(y).skip(1).fold(first, |sum, (&x, &y)| multiply_add(b, x, y, sum))
+}
+
+/// An operation whose second operand is a constant.
+pub fn with(b: &mut Builder, op: Op, x: Value, constant: f32) -> Value {
+    b.op_word(op, x, constant.to_bits())
+}
+
+pub fn clamp(b: &mut Builder, x: Value, limit: f32) -> Value {
+    let raised = with(b, Op::FMax, x, -limit);
+    with(b, Op::FMin, raised, limit)
+}
+
+/// `op` of the magnitude: logarithms and roots ignore the sign.
+pub fn of_magnitude(b: &mut Builder, op: Op, x: Value) -> Value {
+    let magnitude = b.op(Op::FAbs, &[x]);
+    b.op(op, &[magnitude])
+}
+
+/// Anything to the power of zero is one.
+pub fn power(b: &mut Builder, base: Value, exponent: Value) -> Value {
+    let logarithm = of_magnitude(b, Op::Log2, base);
+    let scaled = multiply(b, logarithm, exponent);
+    b.op(Op::Exp2, &[scaled])
+}
+
+/// `from` where `weight` is 0, and `to` where it is 1.
+pub fn mix(b: &mut Builder, weight: Value, to: Value, from: Value) -> Value {
+    let difference = b.op(Op::FSub, &[to, from]);
+    multiply_add(b, weight, difference, from)
+}
+
+/// ps_1_x's division, which gives 1 for a divisor of 0.
+pub fn divide_or_one(b: &mut Builder, x: Value, divisor: Value) -> Value {
+    let (quotient, one) = (b.op(Op::FDiv, &[x, divisor]), b.float(1.0));
+    let is_zero = with(b, Op::FEq, divisor, 0.0);
+    b.select(is_zero, one, quotient)
+}
+
+pub fn one_if(b: &mut Builder, condition: Value) -> Value {
+    let one = b.float(1.0);
+    b.or_zero(condition, one)
+}
