@@ -3,14 +3,14 @@
 use shaderd_guest::Failure;
 use shaderd_ir::{Block, Op, Terminator, Value};
 
-use super::{Lifted, Lifter, lanes};
+use super::{Lifted, Lifter, Modes, lanes};
 use crate::decode::{Image, Opcode, Operand};
 use crate::flow::cells::{Cells, SCC, SURVIVORS, TAKEN};
 use crate::flow::{Action, Company, Exit, Graph, Step};
 use crate::masks::{Formula, Kind};
 
 impl Lifter<'_, '_> {
-    pub fn graph(&mut self, graph: &Graph) -> Lifted {
+    pub fn graph(&mut self, graph: &Graph, modes: &Modes) -> Lifted {
         let blocks: Vec<_> = graph.nodes.iter().map(|_| self.b.function.add_block()).collect();
         self.hand_over(0);
         self.b.jump(blocks[0]);
@@ -19,7 +19,8 @@ impl Lifter<'_, '_> {
             self.masks.tracker.enter(node, state);
             self.b.switch_to(block);
             self.registers.ballots.clear();
-            for step in graph.steps(node) {
+            for (index, step) in (graph.first_step(node)..).zip(graph.steps(node)) {
+                self.mode = modes.before(index);
                 self.step(step).map_err(|failure| step.i.blame(failure))?;
                 self.masks.tracker.step(step);
                 (self.registers.gathered, self.registers.vote) = (Cells::default(), None);

@@ -16,6 +16,7 @@ mod wave;
 use shaderd_guest::{Failure, Recorder, Refusal, Setting, Stage};
 use shaderd_ir::{Builder, Function, Module};
 
+use self::alu::{Mode, Modes};
 use self::wave::Launch;
 use crate::decode::{Instruction, Opcode};
 use crate::flow::{self, Graph};
@@ -36,8 +37,8 @@ struct Lifter<'a, 'r> {
     recorder: &'a mut Recorder<'r>,
     code: &'a [u8],
     wave_size: u32,
-    /// The low ten bits of the MODE register.
-    mode: u32,
+    /// The current instruction's.
+    mode: Mode,
     launch: Launch,
     masks: Analysis<'a>,
     registers: registers::Registers,
@@ -65,11 +66,12 @@ fn attempt(
     let mut launch = Launch::ask(stage, recorder)?;
     let graph = Graph::discover(code, launch.wave.clone(), folds_spills)?;
     let masks = launch.analyse(&graph)?;
+    let modes = Modes::follow(&graph, recorder.ask_word(Setting::FloatMode).unwrap_or(USUAL_MODE))?;
     let mut function = Function::default();
     let mut lifter = Lifter {
         b: Builder::new(&mut function),
         module: Module::new(stage),
-        mode: recorder.ask_word(Setting::FloatMode).unwrap_or(USUAL_MODE),
+        mode: modes.before(0),
         recorder,
         code,
         wave_size: graph.wave.size,
@@ -77,10 +79,11 @@ fn attempt(
         masks,
         registers: registers::Registers::new(&graph),
     };
+    lifter.module.modes.floats = modes.rules();
     lifter.begin_wave();
     lifter.begin_stage()?;
     lifter.find_indexed_ends(&graph);
-    lifter.graph(&graph)?;
+    lifter.graph(&graph, &modes)?;
     if !graph.slots.is_empty() && lifter.reads_spilled_lanes()? {
         return Ok(None);
     }
