@@ -107,6 +107,7 @@ fn module() -> Module {
         subgroup_size: Some(32),
         workgroup_size: Some([8, 4, 2]),
         y_up: true,
+        inexact: true,
     };
     Module { stage: Stage::Compute, spirv: Bytes::from_static(b"\x03\x02\x23\x07"), recipe }
 }

@@ -30,6 +30,9 @@ pub struct Recipe {
     pub workgroup_size: Option<[u32; 3]>,
     /// The module writes a position whose y points up: draw with a viewport of negative height.
     pub y_up: bool,
+    /// The graphics stage reads lanes of the guest's wave that the host may not run, so its results
+    /// may differ from the guest's.
+    pub inexact: bool,
 }
 
 /// A guest resource, and where the module expects it.

@@ -7,6 +7,7 @@
 
 pub mod arithmetic;
 mod builder;
+mod carry;
 mod dominators;
 mod eval;
 mod fold;

@@ -122,6 +122,10 @@ pub struct Modes {
     pub workgroup_size: Option<[u32; 3]>,
     /// The subgroup size that the module must run with, if it matters.
     pub subgroup_size: Option<u32>,
+    /// The width of the guest's waves, if their lanes run in lock step even where none is active.
+    pub lock_step: Option<u32>,
+    /// Wave lowering has had to leave out lanes that the code reads.
+    pub inexact: bool,
     pub early_fragment_tests: bool,
     /// Runs once a sample, even if nothing reads its `SampleId` port, which it must have.
     pub per_sample: bool,

@@ -41,6 +41,7 @@ pub fn write(module: &Module, recorder: &mut Recorder) -> Result<shaderd_guest::
         subgroup_size: module.modes.subgroup_size,
         workgroup_size: module.modes.workgroup_size,
         y_up: module.modes.y_up,
+        inexact: module.modes.inexact,
         ..recipe
     };
 

@@ -31,6 +31,7 @@ impl From<&Recipe> for v1::Recipe {
             subgroup_size: recipe.subgroup_size,
             workgroup_size: recipe.workgroup_size.map(|[x, y, z]| v1::WorkgroupSize { x, y, z }),
             y_up: recipe.y_up,
+            inexact: recipe.inexact,
         }
     }
 }
@@ -48,6 +49,7 @@ impl TryFrom<v1::Recipe> for Recipe {
             subgroup_size: recipe.subgroup_size,
             workgroup_size: recipe.workgroup_size.map(|size| [size.x, size.y, size.z]),
             y_up: recipe.y_up,
+            inexact: recipe.inexact,
         })
     }
 }

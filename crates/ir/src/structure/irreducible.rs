@@ -2,7 +2,8 @@
 
 use shaderd_guest::Failure;
 
-use super::{carry, loops};
+use super::loops;
+use crate::carry;
 use crate::dominators::{Dominators, depth_first};
 use crate::{Block, Function, Op, Terminator, Type, limits};
 

@@ -5,7 +5,6 @@
 //! destination in a *route* variable and leaves construct after construct; a block that such edges
 //! may pass by is put under a test of the route.
 
-mod carry;
 mod irreducible;
 mod loops;
 mod nest;
@@ -16,15 +15,17 @@ use shaderd_guest::Failure;
 
 use crate::dominators::Dominators;
 use crate::passes::{remove_dead_code, remove_trivial_phis};
-use crate::{Function, ssa};
+use crate::{Block, Construct, Function, carry, ssa};
 
 /// Takes an optimised function. Afterwards its graph must not change.
 pub fn structurise(function: &mut Function) -> Result<(), Failure> {
-    if function[crate::Block::ENTRY].terminator.targets().is_empty() {
+    if function[Block::ENTRY].terminator.targets().is_empty() {
         return Ok(());
     }
     let mut dominators = Dominators::new(function);
-    carry::phis_to_variables(function, &dominators);
+    carry::phis_to_variables(function, &dominators.preorder, |block| {
+        Some(dominators.parent(block))
+    });
     if !irreducible::is_reducible(function, &dominators) {
         irreducible::give_loops_one_entry(function, &dominators)?;
         dominators = Dominators::new(function);
@@ -33,10 +34,23 @@ pub fn structurise(function: &mut Function) -> Result<(), Failure> {
     nest::nest(function, &plan);
 
     let dominators = Dominators::new(function);
-    carry::stranded_values_to_variables(function, &dominators);
+    let headers = innermost_loop_headers(function);
+    carry::stranded_values_to_variables(function, &dominators, &[], |block| headers[block]);
     ssa::construct(function, &dominators)?;
     remove_trivial_phis(function);
     remove_dead_code(function);
     tidy::skip_empty_arms(function);
     Ok(())
+}
+
+fn innermost_loop_headers(function: &Function) -> index_vec::IndexVec<Block, Option<Block>> {
+    let mut open: Vec<(Block, Block)> = Vec::new();
+    let headers = function.blocks.iter_enumerated().map(|(block, data)| {
+        open.pop_if(|(_, merge)| *merge == block);
+        if let Some(Construct::Loop { merge, .. }) = data.construct {
+            open.push((block, merge));
+        }
+        open.last().map(|&(header, _)| header)
+    });
+    headers.collect()
 }

@@ -7,8 +7,8 @@
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
-use super::carry;
 use super::plan::Plan;
+use crate::carry;
 use crate::{Block, BlockData, Construct, Function, Op, Terminator, Type, Value, Variable};
 
 /// Past this depth only the smaller arms of a branch nest, so depth and recursion grow with the

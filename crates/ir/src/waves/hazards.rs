@@ -1,7 +1,8 @@
-//! Finds where code counts on a wave's lock step, in place of a barrier, to order shared memory.
+//! Finds where code counts on a wave's lock step, in place of a barrier, to order memory.
 
 use hashbrown::HashSet;
 use index_vec::IndexVec;
+use shaderd_guest::Stage;
 
 use crate::dominators::Dominators;
 use crate::{Barrier, Block, Function, Module, Op, Resource, Type, Value};
@@ -12,29 +13,48 @@ const LOAD: Kinds = 1;
 const STORE: Kinds = 2;
 const ATOMIC: Kinds = 4;
 
-/// The accesses that need a barrier before them. There are none unless something reads what may
-/// just have been written: code with barriers often writes where it has just read, and that is its
-/// own word.
-pub(super) fn find(module: &Module) -> HashSet<Value> {
+/// The accesses that need a barrier before them.
+///
+/// Where a work group is one wave, compilers leave out the barriers for coherent buffers and images
+/// too.
+pub(super) fn find(module: &Module, width: u32) -> HashSet<Value> {
+    let is_one_wave = module.stage == Stage::Compute
+        && module.modes.lock_step.is_some()
+        && super::invocations(module) <= width;
+    let mut hazards = find_among(module, |resource| matches!(resource, Resource::Shared { .. }));
+    if is_one_wave {
+        hazards.extend(find_among(module, |resource| {
+            matches!(resource, Resource::Bound { coherent: true, .. })
+        }));
+    }
+    hazards
+}
+
+/// The resources whose accesses are compared.
+type Memory = fn(&Resource) -> bool;
+
+/// There are none unless something reads what may just have been written: code with barriers often
+/// writes where it has just read, and that is its own word.
+fn find_among(module: &Module, memory: Memory) -> HashSet<Value> {
     let function = &module.function;
     let mut hazards = HashSet::new();
-    if !module.resources.iter().any(|resource| matches!(resource, Resource::Shared { .. })) {
+    if !module.resources.iter().any(memory) {
         return hazards;
     }
     let dominators = Dominators::new(function);
     // Round a loop, it is not yet known which barriers will be there.
-    let mut pending_after = unordered_after(module, &dominators);
+    let mut pending_after = unordered_after(module, memory, &dominators);
     let mut reads_a_write = false;
     for &block in &dominators.reverse_postorder {
         let mut pending = pending_before(function, &pending_after, block);
         for &value in &function[block].insts {
-            let kind = kind_of(module, value);
+            let kind = kind_of(module, memory, value);
             if kind != 0 && pending & !kind != 0 {
                 reads_a_write |= kind != STORE && pending & !kind & (STORE | ATOMIC) != 0;
                 hazards.insert(value);
                 pending = 0;
             }
-            pending = step(module, pending, value);
+            pending = step(module, memory, pending, value);
         }
         pending_after[block] = pending;
     }
@@ -44,26 +64,35 @@ pub(super) fn find(module: &Module) -> HashSet<Value> {
     hazards
 }
 
-pub(super) fn add_barriers(function: &mut Function, hazards: &HashSet<Value>, wait: bool) {
-    let barrier = Barrier { wait, shared_memory: true, ..Barrier::default() }.to_immediate();
+pub(super) fn add_barriers(module: &mut Module, hazards: &HashSet<Value>, wait: bool) {
+    let Module { function, resources, .. } = module;
     for block in function.blocks.indices() {
         for value in std::mem::take(&mut function[block].insts) {
-            let before = hazards
-                .contains(&value)
-                .then(|| function.create(Op::Barrier, Type::Void, barrier, &[]));
+            let before = hazards.contains(&value).then(|| {
+                let resource = &resources[function.resource(function.operands(value)[0])];
+                let group_memory = resource.descriptor().is_some();
+                let barrier =
+                    Barrier { wait, shared_memory: true, group_memory, device_memory: false };
+                function.create(Op::Barrier, Type::Void, barrier.to_immediate(), &[])
+            });
             function[block].insts.extend(before.into_iter().chain([value]));
         }
     }
 }
 
 /// What may be pending at the end of each block, given the guest's own barriers alone.
-fn unordered_after(module: &Module, dominators: &Dominators) -> IndexVec<Block, Kinds> {
+fn unordered_after(
+    module: &Module,
+    memory: Memory,
+    dominators: &Dominators,
+) -> IndexVec<Block, Kinds> {
     let function = &module.function;
     let [mut before, mut after] = [(); 2].map(|()| function.block_table(0));
     let mut work = dominators.reverse_postorder.clone();
     while let Some(block) = work.pop() {
         let insts = function[block].insts.iter();
-        after[block] = insts.fold(before[block], |pending, &value| step(module, pending, value));
+        after[block] =
+            insts.fold(before[block], |pending, &value| step(module, memory, pending, value));
         for &target in function[block].terminator.targets() {
             if after[block] & !before[target] != 0 {
                 before[target] |= after[block];
@@ -78,15 +107,15 @@ fn pending_before(function: &Function, after: &IndexVec<Block, Kinds>, block: Bl
     function[block].predecessors.iter().fold(0, |pending, &source| pending | after[source])
 }
 
-fn step(module: &Module, pending: Kinds, value: Value) -> Kinds {
+fn step(module: &Module, memory: Memory, pending: Kinds, value: Value) -> Kinds {
     let inst = module.function[value];
     if inst.op == Op::Barrier && Barrier::from_immediate(inst.imm).wait {
         return 0;
     }
-    pending | kind_of(module, value)
+    pending | kind_of(module, memory, value)
 }
 
-fn kind_of(Module { function, resources, .. }: &Module, value: Value) -> Kinds {
+fn kind_of(Module { function, resources, .. }: &Module, memory: Memory, value: Value) -> Kinds {
     let kind = match function[value].op {
         Op::Load => LOAD,
         Op::Store => STORE,
@@ -94,5 +123,5 @@ fn kind_of(Module { function, resources, .. }: &Module, value: Value) -> Kinds {
         _ => return 0,
     };
     let resource = &resources[function.resource(function.operands(value)[0])];
-    if matches!(resource, Resource::Shared { .. }) { kind } else { 0 }
+    if memory(resource) { kind } else { 0 }
 }

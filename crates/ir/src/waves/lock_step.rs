@@ -8,8 +8,9 @@
 use index_vec::{IndexVec, index_vec};
 use shaderd_guest::Failure;
 
+use super::divergence;
 use super::exchange::Exchange;
-use super::{carry, divergence};
+use crate::carry;
 use crate::dominators::Dominators;
 use crate::{
     Barrier, Block, BlockData, Builder, Construct, Function, Inst, Module, Op, Terminator, Type,
@@ -34,7 +35,7 @@ pub(super) fn enforce(
     let is_collective = collective_blocks(function);
     stretches.retain(|stretch| stretch.iter().any(|&block| is_collective[block]));
 
-    carry::remove_phis(function, &order);
+    carry::phis_to_variables(function, &order, |_| None);
     let old = std::mem::replace(&mut function.blocks, index_vec![BlockData::default()]);
     let mut b = Builder::new(function);
     let heads_loop = |&block: &Block| is_collective[block] && is_header(&old[block]);
@@ -70,7 +71,9 @@ pub(super) fn enforce(
         }
     }
     let results = chainer.results;
-    carry::restore_dominance(function, &results);
+    // No value is dead anywhere: an invocation that has left a loop still goes round with the others.
+    let dominators = Dominators::new(function);
+    carry::stranded_values_to_variables(function, &dominators, &results, |_| None);
     function.check_budget()
 }
 

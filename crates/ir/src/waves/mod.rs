@@ -3,12 +3,12 @@
 //! - A subgroup that is wide enough holds one wave or several.
 //! - In a compute stage, a wave that is wider spans several subgroups. Its lanes then exchange
 //!   values through shared memory, with the work group in lock step.
-//! - In a graphics stage, a wave has only as many live lanes as the subgroup.
+//! - In a graphics stage, a wave has only as many live lanes as the subgroup. Code that reads
+//!   the others is refused or, if its guest runs lanes that have no thread, flagged as inexact.
 //!
 //! A shuffle from a lane that is not active gives any value. Hosts are taken to fill subgroups in
 //! the order of the local invocation index.
 
-mod carry;
 mod divergence;
 mod exchange;
 mod hazards;
@@ -16,7 +16,7 @@ mod lock_step;
 mod reach;
 mod subgroup;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use shaderd_guest::{Failure, Feature, Recorder, Stage, SubgroupSizes};
 
 use self::exchange::Exchange;
@@ -30,14 +30,16 @@ const QUAD: u32 = 4;
 
 /// Takes an optimised module, and leaves it optimised.
 pub fn lower(module: &mut Module, recorder: &mut Recorder) -> Result<(), Failure> {
-    let Some(width) = wave_width(module) else { return Ok(()) };
+    let used_width = wave_width(module);
+    let Some(width) = used_width.or(module.modes.lock_step) else { return Ok(()) };
+    let hazards = hazards::find(module, width);
+    if used_width.is_none() && hazards.is_empty() {
+        return Ok(());
+    }
     let waves = Waves::find(&module.function, width);
     match module.stage {
-        Stage::Compute => lower_compute(module, &waves, recorder)?,
-        Stage::Fragment => {
-            module.modes.subgroup_size = fragment_subgroup_size(&waves, recorder)?;
-            lower_in_subgroups(module, &waves)?;
-        }
+        Stage::Compute => lower_compute(module, &waves, &hazards, recorder)?,
+        Stage::Fragment => lower_fragment(module, &waves, recorder)?,
         _ => lower_alone(module, &waves)?,
     }
     optimise(&mut module.function)
@@ -84,12 +86,12 @@ fn is_wave_op(op: Op) -> bool {
 fn lower_compute(
     module: &mut Module,
     waves: &Waves,
+    hazards: &HashSet<Value>,
     recorder: &mut Recorder,
 ) -> Result<(), Failure> {
     let shuffles = !waves.shuffles_stay_within(1);
     let has_features = (!waves.has_ballot || recorder.has(Feature::SubgroupBallot))
         && (!shuffles || recorder.has(Feature::SubgroupShuffle));
-    let hazards = hazards::find(module);
     // Subgroups of one lane need nothing of the host.
     let mut size = 1;
     if has_features && (waves.has_ballot || shuffles || !hazards.is_empty()) {
@@ -97,9 +99,9 @@ fn lower_compute(
         size = waves.width.clamp(min, max);
         module.modes.subgroup_size = Some(size);
     }
-    let invocations = module.modes.workgroup_size.map_or(1, |size| size.into_iter().product());
+    let invocations = invocations(module);
     let holds_a_wave = size > 1 && size >= waves.width.min(invocations);
-    hazards::add_barriers(&mut module.function, &hazards, !holds_a_wave);
+    hazards::add_barriers(module, hazards, !holds_a_wave);
     if holds_a_wave {
         return lower_in_subgroups(module, waves);
     }
@@ -121,25 +123,34 @@ fn lower_compute(
     })
 }
 
+fn invocations(module: &Module) -> u32 {
+    module.modes.workgroup_size.map_or(1, |size| size.into_iter().product())
+}
+
 /// Hosts can seldom choose a fragment stage's subgroup size, so one is named only if need be.
-fn fragment_subgroup_size(waves: &Waves, recorder: &mut Recorder) -> Result<Option<u32>, Failure> {
+fn lower_fragment(
+    module: &mut Module,
+    waves: &Waves,
+    recorder: &mut Recorder,
+) -> Result<(), Failure> {
     let works_from = |min: u32, max: u32| {
         (min.ilog2()..=max.ilog2()).all(|log| waves.works_with_live_lanes(1 << log))
     };
-    if works_from(QUAD, waves.width) {
-        return Ok(None);
+    if !works_from(QUAD, waves.width) {
+        // Even a subgroup that is wide enough may have quads with no invocations.
+        module.modes.inexact = module.modes.lock_step.is_some();
+        let SubgroupSizes { min, max } = recorder.subgroup_sizes();
+        let size = waves.width.clamp(min, max);
+        if !waves.works_with_live_lanes(size) && !module.modes.inexact {
+            return Err(Failure::unsupported(format!(
+                "a shuffle in a fragment stage that may reach past the host's subgroup of {size}"
+            )));
+        }
+        if waves.works_with_live_lanes(size) && !works_from(min, max) {
+            module.modes.subgroup_size = Some(size);
+        }
     }
-    let SubgroupSizes { min, max } = recorder.subgroup_sizes();
-    let size = waves.width.clamp(min, max);
-    if works_from(min, max) {
-        Ok(None)
-    } else if waves.works_with_live_lanes(size) {
-        Ok(Some(size))
-    } else {
-        Err(Failure::unsupported(format!(
-            "a shuffle in a fragment stage that may reach past the host's subgroup of {size}"
-        )))
-    }
+    lower_in_subgroups(module, waves)
 }
 
 fn lower_in_subgroups(module: &mut Module, waves: &Waves) -> Result<(), Failure> {
@@ -153,7 +164,8 @@ fn lower_in_subgroups(module: &mut Module, waves: &Waves) -> Result<(), Failure>
 
 /// Hosts promise no subgroup operations before the rasteriser, so each wave has one live lane.
 fn lower_alone(module: &mut Module, waves: &Waves) -> Result<(), Failure> {
-    if !waves.works_with_live_lanes(1) {
+    module.modes.inexact = !waves.works_with_live_lanes(1);
+    if module.modes.inexact && module.modes.lock_step.is_none() {
         let stage = module.stage;
         return Err(Failure::unsupported(format!("a shuffle between lanes of a {stage} stage")));
     }

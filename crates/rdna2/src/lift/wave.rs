@@ -83,6 +83,7 @@ impl Lifter<'_, '_> {
             let threads = if self.launch.is_padded() { padded } else { self.launch.threads };
             self.module.modes.workgroup_size = Some(threads);
         }
+        self.module.modes.lock_step = Some(size);
         let exec = self.launch.exec;
         let active = if self.launch.is_padded() {
             let index = self.thread_index();

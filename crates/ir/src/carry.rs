@@ -1,37 +1,44 @@
-//! Carries values across the restructuring in variables, which SSA construction then removes.
+//! Carries values in variables while the graph is rebuilt under them. SSA construction then removes
+//! the variables.
 //!
-//! The new graph has paths that no execution takes. Each variable is set undefined where its old
-//! value is known to be dead, so that those paths keep nothing alive.
+//! A new graph has paths that no execution takes. Where a caller knows a block in which a value is
+//! dead, the variable is set undefined there, so that those paths keep nothing alive.
 
 use hashbrown::HashMap;
 
 use crate::dominators::Dominators;
-use crate::{Block, Construct, Function, Op, Type, Value, Variable};
+use crate::{Block, Function, Op, Type, Value, Variable};
 
-pub(super) fn new_variable(function: &mut Function, ty: Type) -> Variable {
+pub(crate) fn new_variable(function: &mut Function, ty: Type) -> Variable {
     let undefined = function.undefined(ty);
     function.variables.push(undefined)
 }
 
 /// Sets a variable at the end of a block.
-pub(super) fn set(function: &mut Function, block: Block, variable: Variable, value: Value) {
+pub(crate) fn set(function: &mut Function, block: Block, variable: Variable, value: Value) {
     let set = function.create(Op::Set, Type::Void, variable.raw().into(), &[value]);
     function[block].insts.push(set);
 }
 
 /// A read of the variable, which is in no block yet.
-pub(super) fn get(function: &mut Function, variable: Variable) -> Value {
+pub(crate) fn get(function: &mut Function, variable: Variable) -> Value {
     let ty = function[function.variables[variable]].ty;
     function.create(Op::Get, ty, variable.raw().into(), &[])
 }
 
-/// Frees the edges from the phis, so that they can be redirected at will.
-pub(super) fn phis_to_variables(function: &mut Function, dominators: &Dominators) {
-    for &block in &dominators.preorder {
+/// Frees the edges into `blocks` from the phis, so that they can be redirected at will.
+pub(crate) fn phis_to_variables(
+    function: &mut Function,
+    blocks: &[Block],
+    dead_in: impl Fn(Block) -> Option<Block>,
+) {
+    for &block in blocks {
         for index in 0..function.phis(block).count() {
             let phi = function[block].insts[index];
             let variable = new_variable(function, function[phi].ty);
-            set(function, dominators.parent(block), variable, function.variables[variable]);
+            if let Some(earlier) = dead_in(block) {
+                set(function, earlier, variable, function.variables[variable]);
+            }
             for edge in 0..function[block].predecessors.len() {
                 set(
                     function,
@@ -45,13 +52,19 @@ pub(super) fn phis_to_variables(function: &mut Function, dominators: &Dominators
     }
 }
 
-/// Reroutes each use that its definition no longer dominates.
-pub(super) fn stranded_values_to_variables(function: &mut Function, dominators: &Dominators) {
+/// Reroutes each use that its definition no longer dominates. Each of `moved` counts as defined in
+/// its block.
+pub(crate) fn stranded_values_to_variables(
+    function: &mut Function,
+    dominators: &Dominators,
+    moved: &[(Value, Block)],
+    dead_in: impl Fn(Block) -> Option<Block>,
+) {
     let mut home = function.value_table(Block::ENTRY);
     for (block, data) in function.blocks.iter_enumerated() {
         data.insts.iter().for_each(|&value| home[value] = block);
     }
-    let loop_headers = innermost_loop_headers(function);
+    moved.iter().for_each(|&(value, block)| home[value] = block);
     let mut carriers = HashMap::new();
     let mut reads = Vec::new();
     for &block in &dominators.preorder {
@@ -61,8 +74,8 @@ pub(super) fn stranded_values_to_variables(function: &mut Function, dominators: 
                 home.get(value).copied().filter(|&home| !dominators.dominates(home, block))?;
             let variable = *carriers.entry(value).or_insert_with(|| {
                 let variable = new_variable(function, function[value].ty);
-                if let Some(header) = loop_headers[defined_in] {
-                    set(function, header, variable, function.variables[variable]);
+                if let Some(earlier) = dead_in(defined_in) {
+                    set(function, earlier, variable, function.variables[variable]);
                 }
                 set(function, defined_in, variable, value);
                 variable
@@ -89,16 +102,4 @@ pub(super) fn stranded_values_to_variables(function: &mut Function, dominators: 
         }
         function[block].insts.splice(..0, reads.drain(..));
     }
-}
-
-fn innermost_loop_headers(function: &Function) -> index_vec::IndexVec<Block, Option<Block>> {
-    let mut open: Vec<(Block, Block)> = Vec::new();
-    let headers = function.blocks.iter_enumerated().map(|(block, data)| {
-        open.pop_if(|(_, merge)| *merge == block);
-        if let Some(Construct::Loop { merge, .. }) = data.construct {
-            open.push((block, merge));
-        }
-        open.last().map(|&(header, _)| header)
-    });
-    headers.collect()
 }
