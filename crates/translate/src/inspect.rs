@@ -9,7 +9,7 @@ pub fn disassembly(shader: &Shader) -> Result<String, Failure> {
     match shader.guest {
         Guest::D3d => shaderd_d3d::disassemble(&shader.code),
         Guest::Maxwell => Ok(shaderd_maxwell::disassemble(&shader.code, shader.stage)),
-        other => Err(crate::no_front_end(other)),
+        Guest::Rdna2 => shaderd_rdna2::disassemble(&shader.code),
     }
 }
 

@@ -29,7 +29,8 @@ pub fn identify(shader: &Shader) -> Result<Identity, Refusal> {
     let extent = match shader.guest {
         Guest::D3d => shaderd_d3d::extent(&shader.code)?,
         Guest::Maxwell => shaderd_maxwell::extent(&shader.code, shader.stage)?,
-        other => return Err(no_front_end(other).into()),
+        // Constant data may follow the last instruction.
+        Guest::Rdna2 => shader.code.len(),
     };
     Ok(Identity { digest: Digest::of(&shader.code[..extent]), extent: extent as u32 })
 }
@@ -55,7 +56,7 @@ pub fn lower(shader: &Shader, recorder: &mut Recorder) -> Result<shaderd_ir::Mod
     let mut ir = match shader.guest {
         Guest::D3d => shaderd_d3d::lift(&shader.code, shader.stage, recorder)?,
         Guest::Maxwell => shaderd_maxwell::lift(&shader.code, shader.stage, recorder)?,
-        other => return Err(no_front_end(other).into()),
+        Guest::Rdna2 => shaderd_rdna2::lift(&shader.code, shader.stage, recorder)?,
     };
     debug_verify(&ir)?;
     passes::optimise(&mut ir.function)?;
@@ -87,8 +88,4 @@ fn check_length(shader: &Shader) -> Result<(), Failure> {
         )));
     }
     Ok(())
-}
-
-fn no_front_end(guest: Guest) -> Failure {
-    Failure::unsupported(format!("this build does not translate {guest} shaders"))
 }
