@@ -8,6 +8,7 @@
 pub mod arithmetic;
 mod builder;
 mod carry;
+pub mod cell;
 mod dominators;
 mod eval;
 mod fold;
@@ -18,9 +19,11 @@ mod module;
 mod op;
 pub mod passes;
 mod rewrite;
+pub mod sampling;
 mod ssa;
 pub mod structure;
 mod text;
+pub mod trace;
 mod verify;
 pub mod waves;
 

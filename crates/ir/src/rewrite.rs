@@ -53,6 +53,12 @@ impl Rewrite {
         b.function.alias(old, new);
     }
 
+    /// Like [`Self::replace`] for each pair, once there is no instruction left.
+    pub fn substitute(function: &mut Function, pairs: &[(Value, Value)]) {
+        pairs.iter().for_each(|&(old, new)| function.alias(old, new));
+        function.resolve_aliases();
+    }
+
     fn finish(&self, b: &mut Builder) {
         b.switch_to(Block::ENTRY);
         for block in self.last_piece.indices() {

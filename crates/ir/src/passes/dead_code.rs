@@ -2,7 +2,7 @@
 
 use crate::{Effect, Function};
 
-pub(crate) fn remove_dead_code(function: &mut Function) {
+pub fn remove_dead_code(function: &mut Function) {
     let mut live = function.value_table(false);
     let mut pending: Vec<_> =
         function.blocks.iter().filter_map(|block| block.terminator.operand()).collect();

@@ -11,7 +11,7 @@ mod unreachable;
 use shaderd_guest::Failure;
 
 pub use bounds::check_bounds;
-pub(crate) use dead_code::remove_dead_code;
+pub use dead_code::remove_dead_code;
 pub use discard::defer_discard;
 pub use formats::choose_formats;
 pub(crate) use simplify::remove_trivial_phis;

@@ -1,13 +1,144 @@
-use shaderd_ir::Value;
+//! Instructions that can be lifted only once it is known where their operands come from.
+//!
+//! Each stands in the IR as one [`Op::Deferred`], until the function is in SSA form and folded.
 
-use super::{Lifted, Lifter};
+use shaderd_ir::trace::Id;
+use shaderd_ir::{Builder, Function, Op, Rewrite, Type, Value, passes};
+use smallvec::SmallVec;
+
+use super::{Lifted, Lifter, image, memory, stage};
+use crate::decode::Instruction;
+
+/// Up to four words of consecutive registers or memory.
+pub(super) type Words = SmallVec<[Value; 4]>;
+
+#[derive(Clone, Copy)]
+pub(super) enum Pending {
+    /// A word that the client works out at each draw.
+    Word(Id),
+    /// One word of a scalar load. It takes the pointer or the V#, and the offset register.
+    Scalar(Instruction, u32),
+    Buffer(Instruction),
+    Global(Instruction),
+    Image(Instruction),
+    Stage(stage::Pending),
+}
+
+#[derive(Default)]
+pub(super) struct Queue(Vec<Pending>);
+
+impl Queue {
+    /// What a value waits for, if it does.
+    pub fn get(&self, function: &Function, value: Value) -> Option<Pending> {
+        let is_deferred = matches!(function[value].op, Op::Deferred | Op::DeferredEffect);
+        self.0.get(function[value].imm as usize).copied().filter(|_| is_deferred)
+    }
+}
 
 impl Lifter<'_, '_> {
-    pub fn lift_deferred(&mut self) -> Lifted {
-        Ok(())
+    /// A word that is built later, unless it turns out to be unused.
+    pub(super) fn defer_word(&mut self, pending: Pending, operands: &[Value]) -> Value {
+        self.defer(pending, false, 1, operands)[0]
     }
 
-    pub fn code_address(&mut self, offset: u32) -> [Value; 2] {
-        [self.b.word(offset), self.b.word(0)]
+    /// Likewise `count` words. What has an effect is built even so.
+    pub(super) fn defer(
+        &mut self,
+        pending: Pending,
+        has_effect: bool,
+        count: usize,
+        operands: &[Value],
+    ) -> Words {
+        let op = if has_effect { Op::DeferredEffect } else { Op::Deferred };
+        let ty = if count == 0 { Type::Void } else { Type::of_words(count) };
+        let result = self.b.inst(op, ty, self.deferred.0.len() as u64, operands);
+        self.deferred.0.push(pending);
+        (0..count).map(|step| self.b.extract(result, step)).collect()
     }
+
+    pub(super) fn lift_deferred(&mut self) -> Lifted {
+        // With a stand-in for the registers' layout, the questions might be of the wrong things.
+        if !self.stage.is_known {
+            return Ok(());
+        }
+        passes::optimise(self.b.function)?;
+        let function = &*self.b.function;
+        let waiting: Vec<_> = function
+            .placed()
+            .filter_map(|value| Some((value, self.deferred.get(function, value)?)))
+            .collect();
+        self.trace_descriptors(&waiting);
+        image::plan(self, &waiting);
+        stage::plan(self, &waiting)?;
+        self.replace_deferred(Self::finish)?;
+
+        // Most words that the client could work out served only to find descriptors.
+        passes::remove_dead_code(self.b.function);
+        self.replace_deferred(|l, pending, _| {
+            let Pending::Word(term) = pending else { return Ok(None) };
+            Ok(Some(Words::from_elem(l.fetch_word(term), 1)))
+        })?;
+        self.finish_bindings()
+    }
+
+    /// `None` leaves it waiting.
+    fn finish(&mut self, pending: Pending, value: Value) -> Lifted<Option<Words>> {
+        let operands = SmallVec::<[Value; 24]>::from_slice(self.b.function.operands(value));
+        let (i, words) = match pending {
+            Pending::Word(_) => return Ok(None),
+            Pending::Stage(pending) => return stage::finish(self, pending, value).map(Some),
+            Pending::Scalar(i, step) => (i, memory::finish_scalar(self, i, step, value, &operands)),
+            Pending::Buffer(i) => (i, memory::finish_buffer(self, i, &operands)),
+            Pending::Global(i) => (i, memory::finish_global(self, i, &operands)),
+            Pending::Image(i) => (i, image::finish(self, i, &operands)),
+        };
+        words.map(Some).map_err(|failure| i.blame(failure))
+    }
+
+    /// Users change only at the end, so that tracing sees one function throughout.
+    fn replace_deferred(
+        &mut self,
+        finish: impl Fn(&mut Self, Pending, Value) -> Lifted<Option<Words>>,
+    ) -> Lifted {
+        self.b.restart();
+        let mut replacements = Vec::new();
+        let mut rewrite = Rewrite::new(self.b.function);
+        while let Some(value) = rewrite.next(&mut self.b) {
+            let pending = self.deferred.get(self.b.function, value);
+            let count = self.b.function[value].ty.components();
+            match pending.map_or(Ok(None), |pending| finish(self, pending, value))? {
+                None => self.b.place(value),
+                Some(_) if count == 0 => {}
+                Some(words) => replacements.push((value, self.b.vector(&words[..count]))),
+            }
+            self.b.function.check_budget()?;
+        }
+        Rewrite::substitute(self.b.function, &replacements);
+        Ok(())
+    }
+}
+
+/// The `count` words that `build` gives if `condition` holds, and otherwise zeros.
+pub(super) fn guarded(
+    b: &mut Builder,
+    condition: Value,
+    count: usize,
+    build: impl FnOnce(&mut Builder) -> Words,
+) -> Words {
+    let zero = b.word(0);
+    match b.function.bits(condition) {
+        Some(0) => return Words::from_elem(zero, count),
+        Some(_) => return build(b),
+        None => {}
+    }
+    let results: SmallVec<[_; 4]> = (0..count).map(|_| b.variable(Type::B32)).collect();
+    results.iter().for_each(|&result| b.write(result, zero));
+    let [inside, after] = [(); 2].map(|()| b.function.add_block());
+    b.branch(condition, inside, after);
+    b.switch_to(inside);
+    let words = build(b);
+    results.iter().zip(words).for_each(|(&result, word)| b.write(result, word));
+    b.jump(after);
+    b.switch_to(after);
+    results.into_iter().map(|result| b.read(result)).collect()
 }

@@ -3,6 +3,7 @@
 mod alu;
 mod control;
 mod deferred;
+mod descriptors;
 mod dpp;
 mod image;
 mod indexing;
@@ -42,6 +43,11 @@ struct Lifter<'a, 'r> {
     launch: Launch,
     masks: Analysis<'a>,
     registers: registers::Registers,
+    deferred: deferred::Queue,
+    descriptors: descriptors::State,
+    memory: memory::State,
+    images: image::State,
+    stage: stage::State,
 }
 
 pub fn lift(code: &[u8], stage: Stage, recorder: &mut Recorder) -> Result<Module, Refusal> {
@@ -78,6 +84,11 @@ fn attempt(
         launch,
         masks,
         registers: registers::Registers::new(&graph),
+        deferred: Default::default(),
+        descriptors: Default::default(),
+        memory: Default::default(),
+        images: Default::default(),
+        stage: Default::default(),
     };
     lifter.module.modes.floats = modes.rules();
     lifter.begin_wave();

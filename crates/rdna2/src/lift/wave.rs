@@ -1,7 +1,7 @@
 //! How a stage's threads fill waves, and what a lane can ask of its wave.
 
 use shaderd_guest::{Failure, Question, Recorder, Setting, Stage};
-use shaderd_ir::{BuiltIn, Op, Port, Type, Value};
+use shaderd_ir::{BuiltIn, Op, Type, Value};
 
 use super::{Lifted, Lifter};
 use crate::flow::cells::EXEC;
@@ -91,7 +91,7 @@ impl Lifter<'_, '_> {
         } else if exec.formula == Formula::TRUE {
             self.b.bool(true)
         } else {
-            let is_helper = self.wave_input(BuiltIn::HelperInvocation);
+            let is_helper = self.built_in(BuiltIn::HelperInvocation);
             self.b.op(Op::BoolNot, &[is_helper])
         };
         for cell in EXEC..EXEC + self.launch.wave.mask_words() {
@@ -101,21 +101,14 @@ impl Lifter<'_, '_> {
         }
     }
 
-    fn wave_input(&mut self, built_in: BuiltIn) -> Value {
-        let (port, ports) = (Port::built_in(built_in, false), &mut self.module.ports);
-        let ty = port.ty;
-        let id = ports.position(|other| *other == port).unwrap_or_else(|| ports.push(port));
-        self.b.inst(Op::Input, ty, id.raw().into(), &[Value::ABSENT])
-    }
-
     /// This lane's place among all those of its work group.
     pub fn thread_index(&mut self) -> Value {
-        self.wave_input(BuiltIn::LocalInvocationIndex)
+        self.built_in(BuiltIn::LocalInvocationIndex)
     }
 
     pub fn local_id(&mut self, axis: usize) -> Value {
         if !self.launch.is_padded() {
-            let id = self.wave_input(BuiltIn::LocalInvocationId);
+            let id = self.built_in(BuiltIn::LocalInvocationId);
             return self.b.extract(id, axis);
         }
         let (index, threads) = (self.thread_index(), self.launch.threads);

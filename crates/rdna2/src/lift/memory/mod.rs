@@ -1,6 +1,40 @@
-use super::Handler;
-use crate::decode::Opcode;
+//! Buffers, pointers, scratch and the data shares. The host sees all of them as arrays of words.
 
-pub(super) fn handler(_: Opcode) -> Option<Handler> {
-    None
+mod access;
+mod atomic;
+mod buffer;
+mod flat;
+mod format;
+mod regions;
+mod scalar;
+mod share;
+
+use shaderd_ir::{Barrier, Op, Type};
+
+pub(super) use self::atomic::Update;
+pub(super) use self::buffer::finish as finish_buffer;
+pub(super) use self::flat::finish as finish_global;
+pub(super) use self::format::{IDENTITY, decode, pack_halves, swizzle, unpack_halves, unswizzle};
+pub(super) use self::regions::State;
+pub(super) use self::scalar::finish as finish_scalar;
+use super::{Handler, Lifted, Lifter};
+use crate::decode::{Buffer, Instruction, Opcode};
+
+pub(super) fn handler(opcode: Opcode) -> Option<Handler> {
+    match opcode {
+        Opcode::Smem(_) => scalar::handler(opcode),
+        Opcode::Buffer(Buffer::buffer_gl0_inv | Buffer::buffer_gl1_inv) => Some(invalidate),
+        Opcode::Buffer(_) => Some(buffer::lift),
+        Opcode::Flat(_) => Some(flat::lift),
+        Opcode::Ds(_) => share::handler(opcode),
+        _ => None,
+    }
+}
+
+/// The first level of cache is a work group's, and the second is shared by several.
+fn invalidate(l: &mut Lifter, i: Instruction) -> Lifted {
+    let device_memory = i.opcode == Opcode::Buffer(Buffer::buffer_gl1_inv);
+    let barrier = Barrier { group_memory: true, device_memory, ..Barrier::default() };
+    l.b.inst(Op::Barrier, Type::Void, barrier.to_immediate(), &[]);
+    Ok(())
 }
