@@ -10,14 +10,27 @@ use prost_types::field_descriptor_proto::Type;
 /// same on the wire, so the daemon serves these as it stored them, and other clients see types.
 const KEPT_ENCODED: [&str; 2] = ["modules", "dependencies"];
 
-/// The files that define a service. They import the rest.
-const SERVICES: [&str; 3] = ["service", "collections", "blobs"];
+/// Messages that commands print as JSON.
+const REPORTED: &[&str] = &[
+    "CollectionSummary",
+    "Contents",
+    "GcResponse",
+    "ImportResponse",
+    "Latency",
+    "RemoveResponse",
+    "StatsResponse",
+    "VerifyResponse",
+    "VersionSize",
+];
+
+/// These files import the rest.
+const ROOTS: [&str; 5] = ["service", "collections", "blobs", "admin", "archive"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=shaderd");
     let mut compiler = protox::Compiler::new(["."])?;
     compiler.include_imports(true).include_source_info(true);
-    compiler.open_files(SERVICES.map(|name| format!("shaderd/v1/{name}.proto")))?;
+    compiler.open_files(ROOTS.map(|name| format!("shaderd/v1/{name}.proto")))?;
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
     fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
 
@@ -31,11 +44,16 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
 
-    tonic_prost_build::configure()
-        .bytes(".")
-        .build_transport(false)
-        .type_attribute(".shaderd.v1.StatsResponse", "#[derive(serde::Serialize)]")
-        .type_attribute(".shaderd.v1.Latency", "#[derive(serde::Serialize)]")
+    let builder = tonic_prost_build::configure().bytes(".").build_transport(false);
+    let with_json = REPORTED.iter().fold(builder, |builder, name| {
+        builder.type_attribute(format!(".shaderd.v1.{name}"), "#[derive(serde::Serialize)]")
+    });
+    with_json
+        .field_attribute(".shaderd.v1.ImportResponse.contents", "#[serde(flatten)]")
+        .field_attribute(
+            ".shaderd.v1.VersionSize.guest",
+            r#"#[serde(serialize_with = "crate::convert::guest_name")]"#,
+        )
         .compile_fds(descriptors)?;
     Ok(())
 }

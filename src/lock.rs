@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{fmt, process, thread};
 
-use crate::store::files;
+use crate::platform::files;
 
 /// Long enough for a probe to let go, and for a new holder to write its name.
 const PATIENCE: Duration = Duration::from_millis(250);

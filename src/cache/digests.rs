@@ -37,6 +37,10 @@ impl Codes {
         Self(Cache::with_weighter(8 << 10, HOT_CODE_BYTES, ByBytes))
     }
 
+    pub fn forget_all(&self) {
+        self.0.clear();
+    }
+
     pub fn get_or_load(
         &self,
         key: ShaderKey,

@@ -10,7 +10,8 @@ use shaderd_proto::{Lookup, StageQuestions, v1};
 
 use super::key::ShaderKey;
 use super::miss::Miss;
-use super::variants::{Found, Output};
+use super::recency::Time;
+use super::variants::{Found, Output, Variant};
 use super::versions::Version;
 use super::{Cache, contain_panic, sources};
 
@@ -32,18 +33,44 @@ pub enum Progress {
     Unfinished(Unfinished),
 }
 
+impl Progress {
+    pub async fn reply(self) -> v1::Reply {
+        match self {
+            Self::Answered(reply) => reply,
+            Self::Unfinished(lookup) => lookup.finish().await,
+        }
+    }
+}
+
+/// When a lookup came, and whether it brings sources that the store may lack.
+#[derive(Clone, Copy)]
+struct Arrival {
+    at: Time,
+    from_client: bool,
+}
+
 /// A lookup that must wait for translations.
 pub struct Unfinished {
     cache: Arc<Cache>,
     version: Arc<Version>,
     lookup: Arc<Lookup>,
+    arrival: Arrival,
     states: Vec<State>,
 }
 
 impl Cache {
     /// Does all that can be done without translating. The request must be valid.
-    pub fn lookup(self: &Arc<Self>, mut lookup: Lookup) -> Progress {
-        let version = self.versions.pin(lookup.request.shaders[0].guest);
+    pub fn lookup(self: &Arc<Self>, lookup: Lookup) -> Progress {
+        self.begin(self.versions.pin(lookup.request.shaders[0].guest), lookup, true)
+    }
+
+    pub(super) fn begin(
+        self: &Arc<Self>,
+        version: Arc<Version>,
+        mut lookup: Lookup,
+        from_client: bool,
+    ) -> Progress {
+        let arrival = Arrival { at: self.recency.now(), from_client };
         let keys: Vec<_> =
             (0..lookup.request.shaders.len()).map(|index| self.key(&mut lookup, index)).collect();
         let shaders = &lookup.request.shaders;
@@ -59,14 +86,14 @@ impl Cache {
             Ok(_) if first_unknown.is_some_and(|stage| stage < shader.stage) => {
                 State::Needs(None, Vec::new())
             }
-            Ok(key) => self.look_up(&version, &lookup, shader, key),
+            Ok(key) => self.look_up(&version, &lookup, shader, key, arrival.at),
         };
         let states: Vec<_> = shaders.iter().zip(keys).map(state).collect();
         if lookup.cache_only || !states.iter().any(|state| matches!(state, State::Missing(_))) {
-            return Progress::Answered(self.reply(&lookup, states));
+            return Progress::Answered(self.reply(&lookup, arrival, states));
         }
         let lookup = Arc::new(lookup);
-        Progress::Unfinished(Unfinished { cache: self.clone(), version, lookup, states })
+        Progress::Unfinished(Unfinished { cache: self.clone(), version, lookup, arrival, states })
     }
 
     /// A stage that came as a digest gets its code back, if a neighbour may read that.
@@ -93,9 +120,9 @@ impl Cache {
 
     /// Just the bytes that the digest covers: what followed them need not be this client's.
     pub(super) fn stored_code(&self, key: ShaderKey) -> Option<Bytes> {
-        let window = sources::code(self.store.as_ref()?.sources(), key)?;
+        let window = self.source_table().ok()?.get(&key.code_key())?;
         let shader = Shader::new(key.guest, key.stage, window);
-        let identity = contain_panic(|| self.translator.identify(&shader)).ok()?.ok()?;
+        let identity = self.identify(&shader)?;
         // Code that another build stored may have another extent, and so another digest, in this.
         let code =
             shader.code.get(..identity.extent as usize).filter(|_| identity.digest == key.digest);
@@ -108,11 +135,12 @@ impl Cache {
         lookup: &Lookup,
         shader: &Shader,
         key: ShaderKey,
+        at: Time,
     ) -> State {
         let context = lookup.request.context(shader);
         match self.variants.find(version, key, context, !lookup.omit_output) {
             Found::Hit(output) => {
-                self.counters.hits.fetch_add(1, Relaxed);
+                self.note_hit(&key, &output.variant, at);
                 State::Output { key, output, hit: true }
             }
             Found::Undecided(questions) => State::Needs(Some(key), questions),
@@ -123,10 +151,31 @@ impl Cache {
         }
     }
 
+    pub(super) fn note_hit(&self, key: &ShaderKey, variant: &Variant, at: Time) {
+        self.counters.hits.fetch_add(1, Relaxed);
+        self.counters.saved_micros.fetch_add(variant.micros.into(), Relaxed);
+        self.recency.touch(key.group(), at);
+    }
+
+    /// A program that still needs facts is not kept, or each round of questions would leave one.
+    fn keep_sources(&self, lookup: &Lookup, at: Time, states: &[State]) {
+        let Some(keys) = states.iter().map(State::key_to_keep).collect::<Option<Vec<_>>>() else {
+            return;
+        };
+        let has_failed = |it: &State| matches!(it, State::Output { output, .. } if output.variant.result.is_err());
+        if states.iter().all(|it| matches!(it, State::Output { .. }))
+            || states.iter().any(has_failed)
+        {
+            self.write(|table| self.sources.keep(table, lookup, &keys, at).map(drop));
+        } else {
+            self.write(|table| sources::keep_code(table, &lookup.request.shaders, &keys));
+        }
+    }
+
     /// A failure outweighs a miss, and a miss a question.
-    fn reply(&self, lookup: &Lookup, states: Vec<State>) -> v1::Reply {
-        if let Some(keys) = states.iter().map(State::key_to_keep).collect::<Option<Vec<_>>>() {
-            self.write(|store| self.sources.keep(store.sources(), &lookup.request, &keys));
+    fn reply(&self, lookup: &Lookup, arrival: Arrival, states: Vec<State>) -> v1::Reply {
+        if arrival.from_client {
+            self.keep_sources(lookup, arrival.at, &states);
         }
         let (mut done, mut needs, mut missing) = (Vec::new(), Vec::new(), Vec::new());
         for (&Shader { stage, .. }, state) in lookup.request.shaders.iter().zip(states) {
@@ -173,7 +222,7 @@ impl State {
 impl Unfinished {
     /// Translates the missing stages side by side.
     pub async fn finish(self) -> v1::Reply {
-        let Self { cache, version, lookup, states } = self;
+        let Self { cache, version, lookup, arrival, states } = self;
         let settle = |(index, state)| {
             let (cache, version, lookup) = (cache.clone(), version.clone(), lookup.clone());
             async move {
@@ -186,6 +235,6 @@ impl Unfinished {
             }
         };
         let states = join_all(states.into_iter().enumerate().map(settle)).await;
-        cache.reply(&lookup, states)
+        cache.reply(&lookup, arrival, states)
     }
 }

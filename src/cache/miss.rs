@@ -3,15 +3,19 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
-use shaderd_guest::{Context, Dependency, Failure, Match, Question, Refusal, Request};
+use shaderd_guest::{
+    Context, Dependency, Failure, Identity, Match, Question, Refusal, Request, Shader,
+};
 use shaderd_proto::Lookup;
 
 use super::key::ShaderKey;
 use super::lookup::State;
+use super::recency::Time;
 use super::variants::{Found, Output};
 use super::versions::Version;
-use super::{Cache, Translation, contain_panic, sources};
+use super::{Cache, Translation, Translator, contain_panic, sources};
 use crate::pool::Priority;
 
 /// What a flight tells all who wait for it.
@@ -84,7 +88,7 @@ impl Miss {
             Outcome::Stored(output) => State::Output { key, output, hit: true },
             Outcome::Needs { questions, .. } => State::Needs(Some(key), questions),
             Outcome::Broke(failure) => {
-                let output = Output::new(0, Vec::new(), Err(failure));
+                let output = Output::new(0, Vec::new(), Err(failure), Duration::ZERO);
                 State::Output { key, output, hit: false }
             }
         }
@@ -100,29 +104,15 @@ impl Miss {
             || Outcome::Needs { read: Vec::new(), questions: vec![Question::Code { length: 0 }] };
         let Some(request) = self.request_with_code() else { return ask_for_code() };
         let shader = &request.shaders[self.index];
-        let identity =
-            contain_panic(|| cache.translator.identify(shader)).ok().and_then(Result::ok);
-        let Some(identity) = identity else { return ask_for_code() };
-        cache.write(|store| sources::keep_translated_code(store.sources(), *key, &shader.code));
+        let Some(identity) = cache.identify(shader) else { return ask_for_code() };
+        cache.write(|table| sources::keep_longest_code(table, *key, &shader.code));
 
         cache.counters.translations.fetch_add(1, Relaxed);
-        let Translation { dependencies, result } =
-            match contain_panic(|| cache.translator.translate(&request, shader)) {
-                Ok(translation) => translation,
-                Err(failure) => return Outcome::Broke(failure),
-            };
-        let result = match result {
-            Ok(modules) => Ok(modules),
-            Err(Refusal::Failed(failure)) => Err(failure),
-            Err(Refusal::Needs(questions)) => {
-                return Outcome::Needs { read: dependencies, questions };
-            }
-        };
-        let output = Output::new(identity.extent, dependencies, result);
-        if cache.write(|_| cache.variants.insert(version, *key, &output)) {
-            cache.note_output_written();
+        let outcome = translate(&*cache.translator, &request, shader, identity);
+        if let Outcome::Translated(output) = &outcome {
+            cache.keep_output(version, *key, output, cache.recency.now());
         }
-        Outcome::Translated(output)
+        outcome
     }
 
     /// The stored code stands in for a digest.
@@ -133,5 +123,41 @@ impl Miss {
             request.to_mut().shaders[self.index].code = code;
         }
         Some(request)
+    }
+}
+
+/// Touches nothing of the cache.
+pub(super) fn translate(
+    translator: &dyn Translator,
+    request: &Request,
+    shader: &Shader,
+    identity: Identity,
+) -> Outcome {
+    let started = Instant::now();
+    let outcome = contain_panic(|| {
+        let Translation { dependencies, result } = translator.translate(request, shader);
+        let result = match result {
+            Ok(modules) => Ok(modules),
+            Err(Refusal::Failed(failure)) => Err(failure),
+            Err(Refusal::Needs(questions)) => {
+                return Outcome::Needs { read: dependencies, questions };
+            }
+        };
+        Outcome::Translated(Output::new(identity.extent, dependencies, result, started.elapsed()))
+    });
+    outcome.unwrap_or_else(Outcome::Broke)
+}
+
+impl Cache {
+    /// Stores new output as last used `at` that time, if there is room.
+    pub(super) fn keep_output(&self, version: &Version, key: ShaderKey, output: &Output, at: Time) {
+        let bytes = output.encoded_modules.len() + output.variant.encoded_dependencies.len();
+        let Some(_room) = self.room_for(bytes) else { return };
+        if !self.write(|sources| self.recency.touch_and_save(sources, key.group(), at)) {
+            self.recency.touch(key.group(), at);
+        }
+        if self.write(|_| self.variants.insert(version, key, output)) {
+            self.note_output_written();
+        }
     }
 }

@@ -1,29 +1,44 @@
 //! Finds translations, has the missing ones made, and keeps them: see `docs/daemon.md`.
 
+mod admin;
+mod background;
+mod blobs;
+mod collections;
 mod digests;
 mod flight;
 mod key;
 mod lookup;
 mod miss;
+mod recency;
+mod sink;
 mod sources;
+mod transfer;
 mod translator;
 mod variants;
 mod versions;
 
 use std::io;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use parking_lot::Mutex;
 use shaderd_guest::Guest;
 use shaderd_proto::v1;
 use strum::VariantArray;
+use tokio::sync::watch;
 use tracing::{info, warn};
 
+pub use self::background::Background;
+use self::background::{Backlog, Space};
 use self::digests::{Codes, Digests};
 use self::flight::Flights;
-use self::key::ShaderKey;
+use self::key::{ShaderKey, kind};
 pub use self::lookup::{Progress, Unfinished};
 use self::miss::Outcome;
+use self::recency::Recency;
+pub use self::sink::Sink;
 pub use self::sources::FACT_SETS_PER_SHADER;
 use self::sources::Sources;
 pub use self::translator::{BuiltIn, Translation, Translator, contain_panic};
@@ -34,16 +49,26 @@ use crate::pool::Pool;
 use crate::store::{Store, Table};
 
 pub struct Cache {
-    translator: Box<dyn Translator>,
+    translator: Arc<dyn Translator>,
+    workers: NonZeroUsize,
     /// Without one, everything is translated afresh.
     store: Option<Store>,
     versions: Versions,
+    /// The output of clients' own translators.
+    blobs: Option<Table>,
+    /// Held to change one of their variants.
+    putting: Mutex<()>,
     digests: Digests,
     codes: Codes,
     variants: Variants,
     sources: Sources,
+    recency: Recency,
     /// By shader and epoch.
     flights: Flights<(ShaderKey, u64), Outcome>,
+    space: Space,
+    backlog: Backlog,
+    /// Held to sweep, compact or verify. No request waits for it.
+    chores: Mutex<()>,
     counters: Counters,
 }
 
@@ -52,38 +77,71 @@ struct Counters {
     hits: AtomicU64,
     misses: AtomicU64,
     translations: AtomicU64,
+    saved_micros: AtomicU64,
     failed_writes: AtomicU64,
     /// So that a full disk is logged once, not for each shader.
     writes_are_failing: AtomicBool,
 }
 
 impl Cache {
-    pub fn new(store: Option<Store>, translator: Box<dyn Translator>, pool: Pool) -> Self {
-        Self {
-            versions: Versions::open(store.as_ref(), &*translator),
-            translator,
+    /// Output is kept to about `max_size` bytes once [`Background`] runs.
+    pub fn new(
+        store: Option<Store>,
+        translator: Box<dyn Translator>,
+        workers: NonZeroUsize,
+        max_size: u64,
+    ) -> io::Result<Self> {
+        let space = Space::new(max_size);
+        let blobs = store.as_ref().and_then(|store| {
+            let table = store.open_blobs().map(|table| table.with_pack_bytes(space.pack_bytes()));
+            table.inspect_err(|error| warn!("clients' blobs are not cached: {error}")).ok()
+        });
+        let cache = Self {
+            versions: Versions::open(store.as_ref(), &*translator, space.pack_bytes()),
+            translator: translator.into(),
+            workers,
             store,
+            blobs,
+            putting: Mutex::new(()),
             digests: Digests::new(),
             codes: Codes::new(),
             variants: Variants::new(),
             sources: Sources::new(),
-            flights: Flights::new(pool),
+            recency: Recency::default(),
+            flights: Flights::new(Pool::new(workers)?),
+            space,
+            backlog: Backlog::default(),
+            chores: Mutex::new(()),
             counters: Counters::default(),
-        }
+        };
+        cache.old_versions();
+        cache.find_backlog();
+        Ok(cache)
     }
 
     pub fn codegen_versions(&self) -> Vec<v1::CodegenVersion> {
-        self.versions.all().iter().map(|version| version.describe()).collect()
+        self.watch_versions().borrow().clone()
     }
 
-    /// Translations that are queued or running.
-    pub fn pending(&self) -> usize {
+    pub fn watch_versions(&self) -> watch::Receiver<Vec<v1::CodegenVersion>> {
+        self.versions.watch()
+    }
+
+    /// Translations that clients have asked for, and that are queued or running.
+    pub fn in_flight(&self) -> usize {
         self.flights.pending()
     }
 
+    /// Those, and the programs that the background has yet to go through.
+    pub fn pending(&self) -> usize {
+        self.in_flight() + self.programs_behind()
+    }
+
     pub fn stats(&self) -> v1::StatsResponse {
+        // First, so that when it is 0 the other figures are final.
+        let pending = self.pending() as u64;
         let versions = self.versions.all();
-        let outputs = || versions.iter().filter_map(|version| version.output.as_ref());
+        let outputs = || versions.iter().filter_map(|it| it.output.as_ref()).chain(&self.blobs);
         let sources = self.store.as_ref().map(Store::sources);
         v1::StatsResponse {
             hit_latency: None,
@@ -91,42 +149,81 @@ impl Cache {
             hits: self.counters.hits.load(Relaxed),
             misses: self.counters.misses.load(Relaxed),
             translations: self.counters.translations.load(Relaxed),
-            entries: outputs().map(|table| table.count(variants::VARIANT)).sum(),
-            guest_shaders: sources.map_or(0, |table| table.count(sources::CODE)),
-            pending: self.pending() as u64,
+            entries: outputs().map(|it| it.count(kind::VARIANT) + it.count(kind::BLOB)).sum(),
+            guest_shaders: sources.map_or(0, |table| table.count(kind::CODE)),
+            pending,
             disk_bytes: self.store.as_ref().map_or(0, Store::disk_bytes),
             damaged_records: outputs().chain(sources).map(Table::damaged).sum(),
             failed_writes: self.counters.failed_writes.load(Relaxed),
+            saved_micros: self.counters.saved_micros.load(Relaxed),
+            versions: self.version_sizes(),
+            blob_bytes: self.blobs.as_ref().map_or(0, Table::disk_bytes),
+            max_size: self.space.limit,
         }
+    }
+
+    fn version_sizes(&self) -> Vec<v1::VersionSize> {
+        let outputs = self.store.as_ref().map(Store::outputs).unwrap_or_default().into_iter();
+        let sizes = outputs.filter_map(|(name, bytes)| {
+            let guest = name.guest.parse::<Guest>().ok()?;
+            Some(v1::VersionSize {
+                guest: v1::Guest::from(guest).into(),
+                in_force: self.versions.pin(guest).name == name,
+                epoch: name.epoch,
+                fingerprint: name.fingerprint,
+                bytes,
+            })
+        });
+        sizes.collect()
     }
 
     /// Raises the version of one guest, or of all.
     pub fn bump(&self, guest: Option<Guest>) -> io::Result<Vec<v1::CodegenVersion>> {
-        let store = self.store()?;
         let guests = guest.as_ref().map_or(Guest::VARIANTS, std::slice::from_ref);
-        let versions = self.versions.bump(store, guests)?;
-        self.versions.sweep(store);
+        let versions = {
+            let _no_marks = self.hold_marks();
+            let versions = self.versions.bump(self.store()?, guests)?;
+            self.catch_up(guests);
+            versions
+        };
+        self.old_versions();
         Ok(versions)
     }
 
-    /// Makes all that has been written durable, and deletes output that has fallen out of use.
+    /// Makes all that has been written durable.
     pub fn flush(&self) -> io::Result<()> {
-        let store = self.store()?;
-        let mut result = store.sources().commit();
-        for version in self.versions.all() {
-            result = result.and(version.output.as_ref().map_or(Ok(()), Table::commit));
-        }
-        self.versions.sweep(store);
+        self.mark_caught_up();
+        let mut result = self.source_table()?.commit();
+        self.each_output(|table| {
+            result = std::mem::replace(&mut result, Ok(())).and(table.commit())
+        });
         result
     }
 
-    fn store(&self) -> io::Result<&Store> {
-        self.store.as_ref().ok_or_else(|| io::Error::other("the daemon runs without its store"))
+    /// A flush that also saves the times of the latest hits.
+    pub fn flush_all(&self) -> io::Result<()> {
+        self.write(|sources| self.recency.save(sources));
+        self.flush()
     }
 
-    /// A write that fails is counted, and fails no request.
-    fn write(&self, write: impl FnOnce(&Store) -> io::Result<()>) -> bool {
-        let Some(Err(error)) = self.store.as_ref().map(write) else { return true };
+    fn each_output(&self, visit: impl FnMut(&Table)) {
+        let versions = self.versions.all();
+        versions.iter().filter_map(|it| it.output.as_ref()).chain(&self.blobs).for_each(visit);
+    }
+
+    fn store(&self) -> io::Result<&Store> {
+        self.store.as_ref().ok_or_else(without_store)
+    }
+
+    fn source_table(&self) -> io::Result<&Table> {
+        self.store().map(Store::sources)
+    }
+
+    /// A write that fails is counted, and fails no request. It is given the sources.
+    fn write(&self, write: impl FnOnce(&Table) -> io::Result<()>) -> bool {
+        let Some(Err(error)) = self.store.as_ref().map(Store::sources).map(write) else {
+            return true;
+        };
         self.counters.failed_writes.fetch_add(1, Relaxed);
         if !self.counters.writes_are_failing.swap(true, Relaxed) {
             warn!("cannot write to the store, so new output is not cached: {error}");
@@ -139,4 +236,8 @@ impl Cache {
             info!("the store can be written again");
         }
     }
+}
+
+fn without_store() -> io::Error {
+    io::Error::other("the daemon runs without its store")
 }

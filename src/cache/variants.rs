@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use prost::Message;
@@ -11,18 +12,14 @@ use quick_cache::sync::Cache;
 use shaderd_guest::{Context, Dependency, Failure, Match, Module, Question};
 use shaderd_proto::{decode_dependencies, encode_dependencies, encode_modules, v1};
 
-use super::key::{ShaderKey, with_hash};
+use super::key::{ShaderKey, kind, with_hash};
 use super::versions::Version;
-use crate::store::Table;
+use crate::store::{Entry, Stored, Table};
 
 /// One more variant of a shader displaces its oldest.
 pub const VARIANTS_PER_SHADER: usize = 64;
 const HOT_VARIANT_BYTES: u64 = 16 << 20;
 const HOT_MODULE_BYTES: u64 = 64 << 20;
-
-/// Kinds of record in a version's output.
-pub const VARIANT: u8 = b'v';
-const MODULES: u8 = b'm';
 
 #[derive(Message)]
 struct VariantRecord {
@@ -36,6 +33,8 @@ struct VariantRecord {
     modules: Bytes,
     #[prost(message, optional, tag = "4")]
     failure: Option<v1::Failure>,
+    #[prost(uint32, tag = "5")]
+    micros: u32,
 }
 
 /// What a shader becomes wherever the dependencies hold.
@@ -45,6 +44,8 @@ pub struct Variant {
     pub encoded_dependencies: Bytes,
     /// The hash of the encoded modules.
     pub result: Result<blake3::Hash, Failure>,
+    /// How long it took to translate.
+    pub micros: u32,
 }
 
 /// A variant, ready to send.
@@ -60,6 +61,7 @@ impl Output {
         extent: u32,
         dependencies: Vec<Dependency>,
         result: Result<Vec<Module>, Failure>,
+        took: Duration,
     ) -> Self {
         let encoded_modules = result.as_deref().map(encode_modules).unwrap_or_default();
         let variant = Variant {
@@ -67,6 +69,7 @@ impl Output {
             encoded_dependencies: encode_dependencies(&dependencies),
             dependencies,
             result: result.map(|_| blake3::hash(&encoded_modules)),
+            micros: took.as_micros().try_into().unwrap_or(u32::MAX),
         };
         Self { variant: Arc::new(variant), encoded_modules }
     }
@@ -84,7 +87,30 @@ struct ByBytes;
 
 /// A shader, and the epoch of its guest.
 type ListKey = (ShaderKey, u64);
-type List = Arc<[Arc<Variant>]>;
+
+#[derive(Clone, Default)]
+pub struct List(Arc<[Arc<Variant>]>);
+
+impl List {
+    /// The variant that holds, or else the questions on which one might.
+    pub fn holding(&self, context: Context) -> Result<Arc<Variant>, Option<Vec<Question>>> {
+        let mut undecided = None;
+        for variant in self.0.iter() {
+            match context.check(&variant.dependencies) {
+                Match::Holds => return Ok(variant.clone()),
+                Match::Undecided(questions) => undecided = undecided.or(Some(questions)),
+                Match::Differs => {}
+            }
+        }
+        Err(undecided.map(tables_first))
+    }
+
+    /// Whether choosing a variant takes the shader's code.
+    pub fn reads_past_extent(&self) -> bool {
+        let mut dependencies = self.0.iter().flat_map(|variant| &variant.dependencies);
+        dependencies.any(|dependency| matches!(dependency, Dependency::Code { .. }))
+    }
+}
 
 impl Weighter<ListKey, List> for ByBytes {
     fn weight(&self, _: &ListKey, list: &List) -> u64 {
@@ -94,7 +120,7 @@ impl Weighter<ListKey, List> for ByBytes {
                 + size_of_val(&variant.dependencies[..])
                 + 4 * variant.encoded_dependencies.len()
         };
-        (128 + list.iter().map(bytes).sum::<usize>()) as u64
+        (128 + list.0.iter().map(bytes).sum::<usize>()) as u64
     }
 }
 
@@ -118,6 +144,23 @@ impl Variants {
         }
     }
 
+    pub fn list(&self, version: &Version, key: ShaderKey) -> List {
+        let Some(table) = &version.output else { return List::default() };
+        // A `forget` in between discards this load, so a list in memory is never out of date.
+        let load = || Ok::<_, Infallible>(load_list(table, key));
+        let Ok(list) = self.lists.get_or_insert_with(&(key, version.name.epoch), load);
+        list
+    }
+
+    /// For when the shader's variants in the store have changed.
+    pub fn forget(&self, version: &Version, key: ShaderKey) {
+        self.lists.remove(&(key, version.name.epoch));
+    }
+
+    pub fn forget_all(&self) {
+        self.lists.clear();
+    }
+
     /// Modules that must be read from the store stay in memory if `keep_hot`.
     pub fn find(
         &self,
@@ -127,31 +170,22 @@ impl Variants {
         keep_hot: bool,
     ) -> Found {
         let Some(table) = &version.output else { return Found::Nothing };
-        // An `insert` in between discards this load, so a list in memory is never out of date.
-        let load = || Ok::<_, Infallible>(load_list(table, key));
-        let Ok(list) = self.lists.get_or_insert_with(&(key, version.name.epoch), load);
-        let mut undecided = None;
-        for variant in list.iter() {
-            match context.check(&variant.dependencies) {
-                Match::Holds => {
-                    let modules = match &variant.result {
-                        Ok(hash) => self.modules(table, hash, keep_hot),
-                        Err(_) => Some(Bytes::new()),
-                    };
-                    return modules.map_or(Found::Nothing, |encoded_modules| {
-                        Found::Hit(Output { variant: variant.clone(), encoded_modules })
-                    });
-                }
-                Match::Undecided(questions) => undecided = undecided.or(Some(questions)),
-                Match::Differs => {}
-            }
-        }
-        undecided.map(tables_first).map_or(Found::Nothing, Found::Undecided)
+        let variant = match self.list(version, key).holding(context) {
+            Ok(variant) => variant,
+            Err(questions) => return questions.map_or(Found::Nothing, Found::Undecided),
+        };
+        let modules = match &variant.result {
+            Ok(hash) => self.modules(table, hash, keep_hot),
+            Err(_) => Some(Bytes::new()),
+        };
+        modules.map_or(Found::Nothing, |encoded_modules| {
+            Found::Hit(Output { variant, encoded_modules })
+        })
     }
 
     fn modules(&self, table: &Table, hash: &blake3::Hash, keep_hot: bool) -> Option<Bytes> {
         self.modules.get(hash).or_else(|| {
-            let modules = table.get(&modules_key(hash))?;
+            let modules = table.get(&modules_key(hash.as_bytes()))?;
             if keep_hot {
                 self.modules.insert(*hash, modules.clone());
             }
@@ -159,11 +193,10 @@ impl Variants {
         })
     }
 
-    /// Single flight keeps two from inserting under one key at once.
     pub fn insert(&self, version: &Version, key: ShaderKey, output: &Output) -> io::Result<()> {
         let table = version.output.as_ref().ok_or(io::Error::other("the store is not open"))?;
         let result = write(table, key, output);
-        self.lists.remove(&(key, version.name.epoch));
+        self.forget(version, key);
         result
     }
 }
@@ -178,15 +211,26 @@ fn tables_first(mut questions: Vec<Question>) -> Vec<Question> {
     questions
 }
 
-fn modules_key(hash: &blake3::Hash) -> Vec<u8> {
-    [&[MODULES], &hash.as_bytes()[..]].concat()
+pub fn modules_key(hash: &[u8]) -> Vec<u8> {
+    [&[kind::MODULES], hash].concat()
+}
+
+pub fn stored_modules(table: &Table, hash: &blake3::Hash) -> Option<Stored> {
+    table.get_stored(&modules_key(hash.as_bytes()))
+}
+
+/// The hash of an entry's modules, if it is a variant that has any.
+pub fn modules_named_by(table: &Table, entry: &Entry) -> Option<Bytes> {
+    let value = (entry.key[0] == kind::VARIANT).then(|| table.read(entry))??;
+    Some(VariantRecord::decode(value).ok()?.modules).filter(|hash| !hash.is_empty())
 }
 
 fn load_list(table: &Table, key: ShaderKey) -> List {
-    let load = |key: Box<[u8]>| {
-        let record = VariantRecord::decode(table.get(&key)?).ok()?;
+    let load = |entry: Entry| {
+        let record = VariantRecord::decode(table.read(&entry)?).ok()?;
         Some(Arc::new(Variant {
             extent: record.extent,
+            micros: record.micros,
             dependencies: decode_dependencies(&record.dependencies).ok()?,
             encoded_dependencies: record.dependencies,
             result: match record.failure {
@@ -195,25 +239,26 @@ fn load_list(table: &Table, key: ShaderKey) -> List {
             },
         }))
     };
-    table.keys(&key.prefix(VARIANT)).into_iter().filter_map(load).collect()
+    List(table.oldest_first(&key.group()).into_iter().filter_map(load).collect())
 }
 
 fn write(table: &Table, key: ShaderKey, output: &Output) -> io::Result<()> {
-    let variant = &output.variant;
+    let (variant, _writing) = (&output.variant, table.writing());
     let mut record = VariantRecord {
+        micros: variant.micros,
         extent: variant.extent,
         dependencies: variant.encoded_dependencies.clone(),
         ..VariantRecord::default()
     };
     match &variant.result {
         Ok(hash) => {
-            table.put_new(&modules_key(hash), &output.encoded_modules)?;
+            table.put_new(&modules_key(hash.as_bytes()), &output.encoded_modules)?;
             record.modules = Bytes::copy_from_slice(hash.as_bytes());
         }
         Err(failure) => record.failure = Some(failure.into()),
     }
-    let prefix = key.prefix(VARIANT);
+    let prefix = key.group();
     table.put(&with_hash(&prefix, &record.dependencies), &record.encode_to_vec())?;
-    let keys = table.keys(&prefix);
-    keys.iter().rev().skip(VARIANTS_PER_SHADER).try_for_each(|oldest| table.remove(oldest))
+    let variants = table.oldest_first(&prefix);
+    variants.iter().rev().skip(VARIANTS_PER_SHADER).try_for_each(|oldest| table.remove(&oldest.key))
 }

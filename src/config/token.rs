@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::platform::files;
 use crate::platform::process;
-use crate::store::files;
 
 const LENGTH: std::ops::RangeInclusive<usize> = 16..=1024;
 

@@ -6,8 +6,8 @@ use std::os::fd::AsFd;
 
 use anyhow::{Context, Result};
 
+use super::files;
 use super::socket;
-use crate::store::files;
 
 /// A longer log is emptied when a daemon starts.
 const LOG_BYTES: u64 = 1 << 20;

@@ -1,6 +1,8 @@
 //! All that depends on the operating system. A port replaces this module, and its like in the client.
 
 pub mod detach;
+pub mod files;
+pub mod priority;
 pub mod process;
 pub mod socket;
 

@@ -9,9 +9,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use tokio::net::{UnixListener, UnixSocket, UnixStream};
 
+use super::files;
 use crate::lock::{Holder, Lock, LockError};
-use crate::store::files;
 
+/// An accepted Unix or TCP stream that belongs to no runtime yet.
+pub type Accepted = std::os::fd::OwnedFd;
 pub type Inherited = std::os::unix::net::UnixListener;
 
 #[derive(Debug, thiserror::Error)]

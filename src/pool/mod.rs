@@ -10,6 +10,8 @@ use std::{io, thread};
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use crate::platform::priority;
+
 /// Jobs that may wait at each priority.
 pub const QUEUE_JOBS: usize = 256;
 /// As much as a main thread has, so that the daemon can translate what `shaderd translate` can.
@@ -61,12 +63,28 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(workers: NonZeroUsize) -> io::Result<Self> {
+        Self::start(workers, "worker", || ())
+    }
+
+    /// Its workers run only when the machine has nothing else to do. Give them no job that takes a
+    /// lock which others need.
+    pub fn idle(workers: NonZeroUsize) -> io::Result<Self> {
+        Self::start(workers, "idle", || {
+            priority::use_cpu_when_idle();
+            priority::use_disk_when_idle();
+        })
+    }
+
+    fn start(workers: NonZeroUsize, name: &str, prepare: fn()) -> io::Result<Self> {
         let room = [(); 2].map(|()| Arc::new(Semaphore::new(QUEUE_JOBS)));
         let pool = Self { shared: Arc::default(), room };
         for number in 0..workers.get() {
             let shared = pool.shared.clone();
-            let thread = thread::Builder::new().name(format!("worker-{number}"));
-            thread.stack_size(STACK_BYTES).spawn(move || shared.work())?;
+            let thread = thread::Builder::new().name(format!("{name}-{number}"));
+            thread.stack_size(STACK_BYTES).spawn(move || {
+                prepare();
+                shared.work();
+            })?;
         }
         Ok(pool)
     }
@@ -86,6 +104,13 @@ impl Pool {
         queues.waiting[place.priority as usize].push_back(job);
         self.shared.changed.notify_one();
         ticket
+    }
+
+    /// For a pool's only user, who keeps fewer than [`QUEUE_JOBS`] waiting.
+    pub fn submit_background(&self, work: impl FnOnce() + Send + 'static) {
+        let priority = Priority::Background;
+        let permit = self.room[priority as usize].clone().try_acquire_owned();
+        self.submit(Reservation { priority, permit: permit.expect("the queue has room") }, work);
     }
 
     /// Makes a job live, if it is still waiting in the background.

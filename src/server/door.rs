@@ -1,7 +1,6 @@
 //! Letting clients in, and noticing when none has come for long.
 
 use std::io;
-use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -13,6 +12,7 @@ use tonic::{Request, Status};
 use tracing::warn;
 
 use super::lane::Lane;
+use crate::platform::socket::Accepted;
 
 /// Each listener has its own allowance, since anyone on the machine can open a TCP connection.
 const MAX_CONNECTIONS: usize = 256;
@@ -29,7 +29,7 @@ impl Door {
     }
 
     /// Deals connections to the lanes in turn, for ever.
-    pub async fn admit(&self, accept: impl AsyncFn() -> io::Result<OwnedFd>, lanes: &[Lane]) {
+    pub async fn admit(&self, accept: impl AsyncFn() -> io::Result<Accepted>, lanes: &[Lane]) {
         for lane in lanes.iter().cycle() {
             let Ok(place) = self.places.clone().acquire_owned().await else { return };
             match accept().await {

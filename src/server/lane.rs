@@ -3,13 +3,15 @@
 //! Each has a single-threaded runtime, so a hit is read, looked up and written without waking
 //! another thread.
 
-use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::thread;
 
 use anyhow::Result;
 use futures_util::stream;
 use shaderd_client::Transport;
+use shaderd_proto::v1::admin_server::AdminServer;
+use shaderd_proto::v1::blobs_server::BlobsServer;
+use shaderd_proto::v1::collections_server::CollectionsServer;
 use shaderd_proto::v1::shaderd_server::ShaderdServer;
 use shaderd_proto::{FILE_DESCRIPTOR_SET, MAX_REQUEST_BYTES};
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
@@ -21,6 +23,7 @@ use tracing::error;
 
 use super::door::Password;
 use super::service::Service;
+use crate::platform::socket::Accepted;
 
 const STREAMS_PER_CONNECTION: u32 = 64;
 /// h2 drops a connection whose unread small frames exceed a budget that grows with the
@@ -28,7 +31,7 @@ const STREAMS_PER_CONNECTION: u32 = 64;
 const CONNECTION_WINDOW: u32 = 32 << 20;
 const STREAM_WINDOW: u32 = 128 << 10;
 
-/// shaderd's service, with standard health and reflection.
+/// shaderd's services, with standard health and reflection.
 pub async fn routes(service: Service) -> Result<(Routes, HealthReporter)> {
     let (reporter, health) = tonic_health::server::health_reporter();
     reporter.set_serving::<ShaderdServer<Service>>().await;
@@ -37,17 +40,22 @@ pub async fn routes(service: Service) -> Result<(Routes, HealthReporter)> {
             .register_encoded_file_descriptor_set(FILE_DESCRIPTOR_SET)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    let shaderd =
-        ShaderdServer::from_arc(Arc::new(service)).max_decoding_message_size(MAX_REQUEST_BYTES);
-    let routes = Routes::new(shaderd)
-        .add_service(health)
-        .add_service(reflection().build_v1()?)
-        .add_service(reflection().build_v1alpha()?);
+    let (service, most) = (Arc::new(service), MAX_REQUEST_BYTES);
+    let routes =
+        Routes::new(ShaderdServer::from_arc(service.clone()).max_decoding_message_size(most))
+            .add_service(
+                CollectionsServer::from_arc(service.clone()).max_decoding_message_size(most),
+            )
+            .add_service(BlobsServer::from_arc(service.clone()).max_decoding_message_size(most))
+            .add_service(AdminServer::from_arc(service).max_decoding_message_size(most))
+            .add_service(health)
+            .add_service(reflection().build_v1()?)
+            .add_service(reflection().build_v1alpha()?);
     Ok((routes, reporter))
 }
 
 pub struct Lane {
-    pub connections: mpsc::Sender<(OwnedFd, OwnedSemaphorePermit)>,
+    pub connections: mpsc::Sender<(Accepted, OwnedSemaphorePermit)>,
     /// Closes when the lane has let go of everything.
     pub ended: oneshot::Receiver<()>,
 }

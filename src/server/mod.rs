@@ -1,5 +1,8 @@
 //! The daemon's life, and its gRPC face.
 
+mod admin;
+mod calls;
+mod collections;
 mod door;
 mod lane;
 mod latency;
@@ -8,7 +11,6 @@ mod stream;
 
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
-use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,10 +29,9 @@ use tracing::{info, warn};
 use self::door::{Door, Password};
 use self::lane::Lane;
 use self::service::Service;
-use crate::cache::{Cache, Translator};
+use crate::cache::{Background, Cache, Translator};
 use crate::lock::{Holder, Lock};
-use crate::platform::socket;
-use crate::pool::Pool;
+use crate::platform::socket::{self, Accepted};
 use crate::store::{Claim, OpenError};
 
 const MAX_LANES: usize = 8;
@@ -117,7 +118,8 @@ pub async fn serve(config: Config, stop: CancellationToken) -> Result<Lock> {
         warn!("serving uncached, without the store {store_path:?}: {problem}");
     }
     let has_store = store.is_ok();
-    let cache = Arc::new(Cache::new(store.ok(), translator, Pool::new(workers)?));
+    let cache = Arc::new(Cache::new(store.ok(), translator, workers, config.max_size)?);
+    let background = Background::start(&cache)?;
     info!(
         workers,
         tcp = greeting.tcp_address,
@@ -157,9 +159,10 @@ pub async fn serve(config: Config, stop: CancellationToken) -> Result<Lock> {
     for service in ["", SERVICE_NAME] {
         health.set_service_status(service, ServingStatus::NotServing).await;
     }
-    drain(&cache, lanes, &hang_up).await;
+    background.stop();
+    drain(&cache, &background, lanes, &hang_up).await;
     if has_store {
-        flush(&cache).await.context("cannot flush the store")?;
+        flush(&cache, Cache::flush_all).await.context("cannot flush the store")?;
     }
     Ok(lock)
 }
@@ -172,22 +175,22 @@ async fn listen_on_tcp(tcp: Option<Tcp>) -> Option<(TcpListener, Password)> {
     Some((listener.ok()?, Password::bearer(&token)))
 }
 
-async fn accept_tcp(listener: &TcpListener) -> io::Result<OwnedFd> {
+async fn accept_tcp(listener: &TcpListener) -> io::Result<Accepted> {
     let (stream, _) = listener.accept().await?;
     stream.set_nodelay(true)?;
     Ok(stream.into_std()?.into())
 }
 
-async fn flush(cache: &Arc<Cache>) -> io::Result<()> {
+async fn flush(cache: &Arc<Cache>, how: fn(&Cache) -> io::Result<()>) -> io::Result<()> {
     let cache = cache.clone();
-    tokio::task::spawn_blocking(move || cache.flush()).await?
+    tokio::task::spawn_blocking(move || how(&cache)).await?
 }
 
 async fn flush_regularly(cache: &Arc<Cache>) {
     let mut was_failing = false;
     loop {
         sleep(FLUSH_INTERVAL).await;
-        let result = flush(cache).await;
+        let result = flush(cache, Cache::flush).await;
         if let (Err(error), false) = (&result, was_failing) {
             warn!("cannot flush the store: {error}");
         }
@@ -196,15 +199,20 @@ async fn flush_regularly(cache: &Arc<Cache>) {
 }
 
 /// Lets the lookups in hand finish. A client that is idle or stuck cannot make this last.
-async fn drain(cache: &Cache, lanes: Vec<Lane>, hang_up: &CancellationToken) {
+async fn drain(
+    cache: &Cache,
+    background: &Background,
+    lanes: Vec<Lane>,
+    hang_up: &CancellationToken,
+) {
     let mut ended = join_all(lanes.into_iter().map(|lane| lane.ended));
     let translated = async {
-        while cache.pending() > 0 {
+        while cache.in_flight() > 0 || !background.has_ended() {
             sleep(Duration::from_millis(5)).await;
         }
     };
     if timeout(DRAIN_TIME, translated).await.is_err() {
-        warn!("abandoning {} translations", cache.pending());
+        warn!("abandoning {} translations, and any upkeep", cache.in_flight());
     }
     if timeout(LEAVE_TIME, &mut ended).await.is_err() {
         hang_up.cancel();

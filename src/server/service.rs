@@ -1,21 +1,18 @@
 //! The calls of `shaderd.v1.Shaderd`.
 
-use std::io;
 use std::sync::Arc;
 
 use futures_util::StreamExt;
 use futures_util::future::Either;
-use futures_util::stream::BoxStream;
 use shaderd_proto::Lookup;
 use shaderd_proto::v1::{self, shaderd_server::Shaderd};
 use tokio_util::sync::CancellationToken;
-use tonic::{Request, Response, Status, Streaming};
+use tonic::{Request, Response, Streaming};
 use tracing::{debug, info};
 
+use super::calls::{Messages, Result};
 use super::latency::Latencies;
 use crate::cache::Cache;
-
-type Result<T> = std::result::Result<Response<T>, Status>;
 
 pub struct Service {
     pub cache: Arc<Cache>,
@@ -23,23 +20,6 @@ pub struct Service {
     pub greeting: v1::HelloResponse,
     pub latencies: Arc<Latencies>,
     pub stop: CancellationToken,
-}
-
-impl Service {
-    /// Keeps work that waits for the disk off the thread that answers hits.
-    async fn on_disk<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Cache) -> io::Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let cache = self.cache.clone();
-        match tokio::task::spawn_blocking(move || work(&cache)).await {
-            Ok(Ok(response)) => Ok(Response::new(response)),
-            Ok(Err(error)) => {
-                Err(Status::failed_precondition(format!("cannot write to the store: {error}")))
-            }
-            Err(panic) => Err(Status::internal(panic.to_string())),
-        }
-    }
 }
 
 #[tonic::async_trait]
@@ -50,7 +30,7 @@ impl Shaderd for Service {
         Ok(Response::new(v1::HelloResponse { codegen_versions, ..self.greeting.clone() }))
     }
 
-    type LookupStream = BoxStream<'static, std::result::Result<v1::LookupResponse, Status>>;
+    type LookupStream = Messages<v1::LookupResponse>;
 
     async fn lookup(
         &self,

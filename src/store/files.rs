@@ -1,28 +1,21 @@
-//! Files and directories that only their user can read, and that survive a power cut.
+//! The store's way to its files, and what of them survives a power cut.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
+use std::{fs, io};
 
-/// Options for reading and writing a file, which is created if it is missing.
-pub fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.read(true).write(true).create(true).mode(0o600);
-    options
-}
+use walkdir::WalkDir;
 
-/// Creates `path` and its missing parents.
-pub fn create_private_directory(path: &Path) -> io::Result<()> {
+use crate::platform::files;
+pub use crate::platform::files::{
+    make_directory_private, private_file, read_at, sync_directory, write_at,
+};
+
+/// Creates `path` and its missing parents, durably.
+pub fn create_directory(path: &Path) -> io::Result<()> {
     let missing = path.ancestors().take_while(|ancestor| !ancestor.exists()).count();
-    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    files::create_private_directory(path)?;
     let parents = path.ancestors().skip(1).take(missing);
     parents.filter(|parent| parent.exists()).try_for_each(sync_directory)
-}
-
-/// Makes the names in a directory durable.
-pub fn sync_directory(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()
 }
 
 /// The names in a directory, bar those that are not UTF-8 and so not ours. None if it is missing.
@@ -32,4 +25,22 @@ pub fn names(directory: &Path) -> io::Result<Vec<String>> {
     }
     let entries = fs::read_dir(directory)?.collect::<io::Result<Vec<_>>>()?;
     Ok(entries.into_iter().filter_map(|entry| entry.file_name().into_string().ok()).collect())
+}
+
+pub fn remove_directory(path: &Path) -> io::Result<()> {
+    allow_missing(fs::remove_dir_all(path))
+}
+
+pub fn allow_missing(removal: io::Result<()>) -> io::Result<()> {
+    removal
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+/// What `du` would report.
+pub fn disk_bytes(path: &Path) -> u64 {
+    let entries = WalkDir::new(path).into_iter().flatten();
+    entries
+        .filter_map(|entry| entry.metadata().ok())
+        .map(|file| files::allocated_bytes(&file))
+        .sum()
 }

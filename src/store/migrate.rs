@@ -29,19 +29,16 @@ pub fn migrate(root: &Path, manifest: &mut Manifest, steps: &[Step]) -> io::Resu
     for (format, step) in (1..).zip(steps).skip(manifest.format.saturating_sub(1) as usize) {
         info!("migrating the store from format {format} to {}", format + 1);
         let [old, new] = [format, format + 1].map(|format| sources_directory(root, format));
-        remove(&new)?;
+        files::remove_directory(&new)?;
         step(&old, &new)?;
-        files::create_private_directory(&new)?;
+        files::create_directory(&new)?;
         for entry in WalkDir::new(&new) {
             fs::File::open(entry?.path())?.sync_all()?;
         }
-        remove(&root.join(OUTPUT))?;
+        files::remove_directory(&root.join(OUTPUT))?;
         manifest.format = format + 1;
         manifest.write(root)?;
     }
-    (1..manifest.format).try_for_each(|format| remove(&sources_directory(root, format)))
-}
-
-fn remove(directory: &Path) -> io::Result<()> {
-    if directory.exists() { fs::remove_dir_all(directory) } else { Ok(()) }
+    (1..manifest.format)
+        .try_for_each(|format| files::remove_directory(&sources_directory(root, format)))
 }

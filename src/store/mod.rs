@@ -1,7 +1,7 @@
 //! What the daemon keeps on disk. It knows bytes and keys, not shaders: see `docs/store.md`.
 
-pub(crate) mod files;
-mod filter;
+pub mod archive;
+mod files;
 mod index;
 mod manifest;
 mod migrate;
@@ -9,21 +9,22 @@ mod pack;
 mod record;
 mod table;
 
-use std::fs::{self, Permissions};
-use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use parking_lot::Mutex;
 use tracing::warn;
-use walkdir::WalkDir;
 
+pub use self::index::Entry;
 use self::manifest::{Found, Manifest};
-pub use self::table::Table;
+pub use self::record::Stored;
+pub use self::table::{PACK_BYTES, Sweep, Table, Verified};
 use crate::lock::{Holder, Lock, LockError};
 use crate::migrations::{self, Step};
 
 const OUTPUT: &str = "output";
+const BLOBS: &str = "blobs";
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -50,9 +51,9 @@ impl Claim {
     fn with_steps(root: &Path, holder: &Holder, steps: &'static [Step]) -> Result<Self, OpenError> {
         // Not even the lock of a newer store is touched.
         read_manifest(root, steps)?;
-        files::create_private_directory(root)?;
+        files::create_directory(root)?;
         if fs::read_dir(root)?.next().is_none() {
-            fs::set_permissions(root, Permissions::from_mode(0o700))?;
+            files::make_directory_private(root)?;
         }
         let lock = Lock::acquire(&root.join("lock"), holder).map_err(|error| match error {
             LockError::Held(holder) => OpenError::Held(holder),
@@ -115,7 +116,13 @@ impl VersionName {
     }
 
     fn directory(&self, root: &Path) -> PathBuf {
-        root.join(OUTPUT).join(format!("{}-{}-{}", self.guest, self.epoch, self.fingerprint))
+        root.join(OUTPUT).join(self.to_string())
+    }
+}
+
+impl fmt::Display for VersionName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}-{}", self.guest, self.epoch, self.fingerprint)
     }
 }
 
@@ -142,6 +149,16 @@ impl Store {
         Table::open(&version.directory(&self.root))
     }
 
+    /// The output of clients' own translators, which no version or migration touches.
+    pub fn open_blobs(&self) -> io::Result<Table> {
+        Table::open(&self.root.join(BLOBS))
+    }
+
+    /// A file on the store's disk that goes when it is closed.
+    pub fn scratch_file(&self) -> io::Result<File> {
+        tempfile::tempfile_in(&self.root)
+    }
+
     pub fn epoch(&self, guest: &str) -> u64 {
         self.manifest.lock().epochs.get(guest).copied().unwrap_or(0)
     }
@@ -158,23 +175,37 @@ impl Store {
         Ok(())
     }
 
-    /// Deletes the output of past epochs, which nothing can ask for again, unless it is `in_use`.
-    /// Other builds' output of the present epoch stays, for whoever goes back to such a build.
-    pub fn drop_past_output(&self, in_use: impl Fn(&VersionName) -> bool) {
+    /// Deletes the output of past epochs, which nothing can ask for again. Other builds' output of
+    /// the present epoch stays, for whoever goes back to such a build.
+    pub fn drop_past_output(&self) {
         for version in versions_on_disk(&self.root).unwrap_or_default() {
-            if version.epoch < self.epoch(&version.guest) && !in_use(&version) {
-                let directory = version.directory(&self.root);
-                if let Err(error) = fs::remove_dir_all(&directory) {
-                    warn!("cannot delete {directory:?}: {error}");
-                }
+            if version.epoch < self.epoch(&version.guest)
+                && let Err(error) = self.drop_output(&version)
+            {
+                warn!("cannot delete the output of {version}: {error}");
             }
         }
     }
 
+    /// The version must not be open.
+    pub fn drop_output(&self, version: &VersionName) -> io::Result<()> {
+        files::remove_directory(&version.directory(&self.root))
+    }
+
+    /// Every version that has output, with its size. The one written longest ago comes first.
+    pub fn outputs(&self) -> Vec<(VersionName, u64)> {
+        let mut versions = versions_on_disk(&self.root).unwrap_or_default();
+        versions.sort_by_cached_key(|version| {
+            let files = fs::read_dir(version.directory(&self.root)).into_iter().flatten().flatten();
+            files.filter_map(|file| file.metadata().and_then(|it| it.modified()).ok()).max()
+        });
+        let size = |version: &VersionName| files::disk_bytes(&version.directory(&self.root));
+        versions.into_iter().map(|version| (version.clone(), size(&version))).collect()
+    }
+
     /// What `du` would report.
     pub fn disk_bytes(&self) -> u64 {
-        let entries = WalkDir::new(&self.root).into_iter().flatten();
-        entries.filter_map(|entry| entry.metadata().ok()).map(|file| file.blocks() * 512).sum()
+        files::disk_bytes(&self.root)
     }
 }
 

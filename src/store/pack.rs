@@ -1,9 +1,8 @@
 //! A directory's numbered, append-only files of records.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,9 +10,6 @@ use parking_lot::RwLock;
 
 use super::files;
 use super::record::{Draft, Record};
-
-/// A pack that has reached this size gets no more records.
-const FULL_BYTES: u64 = if cfg!(test) { 16 << 10 } else { 64 << 20 };
 
 /// Where a record lies. Later records compare greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,10 +46,10 @@ impl Packs {
         Ok(packs)
     }
 
-    fn open_pack(&self, number: u32) -> io::Result<Arc<File>> {
+    fn open_pack(&self, number: u32) -> io::Result<()> {
         let file = Arc::new(files::private_file().open(self.directory.join(file_name(number)))?);
-        self.files.write().insert(number, file.clone());
-        Ok(file)
+        self.files.write().insert(number, file);
+        Ok(())
     }
 
     fn file(&self, number: u32) -> io::Result<Arc<File>> {
@@ -64,32 +60,39 @@ impl Packs {
         self.files.read().iter().map(|(&pack, file)| Ok((pack, file.metadata()?.len()))).collect()
     }
 
-    /// Writes at `end`, the number and length of the last pack, or starts the next pack.
-    /// The caller keeps other writers out. What a failed write leaves, the next overwrites.
-    pub fn append(&self, end: Option<(u32, u64)>, mut record: Draft) -> io::Result<Location> {
-        let (pack, offset, file) = match end {
-            Some((pack, length)) if length < FULL_BYTES => (pack, length, self.file(pack)?),
-            _ => {
-                let pack = end.map_or(0, |(pack, _)| pack) + 1;
-                files::create_private_directory(&self.directory)?;
-                let file = self.open_pack(pack)?;
-                files::sync_directory(&self.directory)?;
-                (pack, 0, file)
-            }
-        };
+    pub fn length(&self, pack: u32) -> io::Result<u64> {
+        Ok(self.file(pack)?.metadata()?.len())
+    }
+
+    pub fn create(&self, pack: u32) -> io::Result<()> {
+        files::create_directory(&self.directory)?;
+        self.open_pack(pack)?;
+        files::sync_directory(&self.directory)
+    }
+
+    pub fn delete(&self, pack: u32) -> io::Result<()> {
+        files::allow_missing(fs::remove_file(self.directory.join(file_name(pack))))?;
+        // Closing it frees its blocks, which readers should not wait for.
+        let _file = self.files.write().remove(&pack);
+        files::sync_directory(&self.directory)
+    }
+
+    /// `offset` is the pack's end. What a failed write leaves, the next overwrites.
+    pub fn write(&self, pack: u32, offset: u64, mut record: Draft) -> io::Result<Location> {
         let bytes = record.at(offset);
-        file.write_all_at(bytes, offset)?;
+        files::write_at(&*self.file(pack)?, bytes, offset)?;
         Ok(Location { pack, offset, length: bytes.len() as u32 })
     }
 
     pub fn read(&self, pack: u32, offset: u64, length: u64) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; length as usize];
-        self.file(pack)?.read_exact_at(&mut bytes, offset)?;
+        files::read_at(&*self.file(pack)?, &mut bytes, offset)?;
         Ok(bytes)
     }
 
+    /// A pack that has been deleted needs none.
     pub fn sync(&self, pack: u32) -> io::Result<()> {
-        self.file(pack)?.sync_data()
+        self.file(pack).map_or(Ok(()), |file| file.sync_data())
     }
 
     /// Visits each sound record from `start` to `end`, and counts the damaged stretches between.
@@ -98,7 +101,7 @@ impl Packs {
         pack: u32,
         start: u64,
         end: u64,
-        mut visit: impl FnMut(&Record, Location),
+        mut visit: impl FnMut(&Record, Location) -> io::Result<()>,
     ) -> io::Result<u64> {
         let bytes = self.read(pack, start, end - start)?;
         let (mut at, mut damaged, mut in_damage) = (0, 0, false);
@@ -109,7 +112,7 @@ impl Packs {
             in_damage = record.is_none();
             at += match record {
                 Some(record) => {
-                    visit(&record, Location { pack, offset, length: record.length() as u32 });
+                    visit(&record, Location { pack, offset, length: record.length() as u32 })?;
                     record.length()
                 }
                 None => Record::resynchronise(&bytes[at..]),

@@ -9,6 +9,8 @@ const MAGIC: &[u8; 4] = b"\xd5SHR";
 /// Magic, encoding, key length, stored length, plain length, body checksum, header checksum.
 const HEADER_BYTES: usize = 4 + 1 + 1 + 4 + 4 + 4 + 4;
 const VALUE_BYTES: usize = 256 << 20;
+/// A shorter value would gain a few bytes, and be much slower to write and read.
+const COMPRESSED_BYTES: usize = 256;
 
 const PLAIN: u8 = 0;
 const ZSTD: u8 = 1;
@@ -31,11 +33,12 @@ impl Draft {
         if key_length == 0 || plain.len() > VALUE_BYTES {
             return Err(io::Error::other("the key or the value does not fit a record"));
         }
-        let compressed = COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(plain))?;
-        let (encoding, stored) = match value {
-            None => (TOMBSTONE, plain),
-            Some(_) if compressed.len() < plain.len() => (ZSTD, &compressed[..]),
-            Some(_) => (PLAIN, plain),
+        let compress = || COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(plain));
+        let compressed = (plain.len() >= COMPRESSED_BYTES).then(compress).transpose()?;
+        let (encoding, stored) = match (value, &compressed) {
+            (None, _) => (TOMBSTONE, plain),
+            (_, Some(frame)) if frame.len() < plain.len() => (ZSTD, &frame[..]),
+            _ => (PLAIN, plain),
         };
         let mut checksum = crc32fast::Hasher::new();
         checksum.update(key);
@@ -50,6 +53,14 @@ impl Draft {
         bytes.put_slice(key);
         bytes.put_slice(stored);
         Ok(Self(bytes))
+    }
+
+    pub fn copy(record: &Record) -> Self {
+        Self(record.whole.to_vec())
+    }
+
+    pub fn is_tombstone(&self) -> bool {
+        self.0[MAGIC.len()] == TOMBSTONE
     }
 
     /// The bytes to write at `offset`.
@@ -71,6 +82,7 @@ fn header_checksum(record: &[u8], offset: u64) -> u32 {
 /// A record whose checksums hold.
 pub struct Record<'a> {
     pub key: &'a [u8],
+    whole: &'a [u8],
     encoding: u8,
     stored: &'a [u8],
     plain_length: usize,
@@ -93,7 +105,14 @@ impl<'a> Record<'a> {
         }
         let body = body.get(..key_length as usize + stored_length as usize)?;
         let (key, stored) = body.split_at(key_length.into());
-        (crc32fast::hash(body) == body_sum).then_some(Self { key, encoding, stored, plain_length })
+        let whole = &bytes[..HEADER_BYTES + body.len()];
+        (crc32fast::hash(body) == body_sum).then_some(Self {
+            key,
+            whole,
+            encoding,
+            stored,
+            plain_length,
+        })
     }
 
     /// How many of `bytes`, which do not start with a record, come before one could start.
@@ -103,21 +122,38 @@ impl<'a> Record<'a> {
     }
 
     pub fn length(&self) -> usize {
-        HEADER_BYTES + self.key.len() + self.stored.len()
+        self.whole.len()
     }
 
     pub fn is_tombstone(&self) -> bool {
         self.encoding == TOMBSTONE
     }
 
-    pub fn value(&self) -> Option<Bytes> {
+    /// The value, which shares `buffer`, the bytes that the record was parsed from.
+    pub fn stored(&self, buffer: &Bytes) -> Option<Stored> {
+        let bytes = buffer.slice_ref(self.stored);
         match self.encoding {
-            PLAIN => Some(Bytes::copy_from_slice(self.stored)),
-            ZSTD => DECOMPRESSOR
-                .with_borrow_mut(|zstd| zstd.decompress(self.stored, self.plain_length))
+            PLAIN => Some(Stored::Plain(bytes)),
+            ZSTD => Some(Stored::Zstd { frame: bytes, plain_length: self.plain_length }),
+            _ => None,
+        }
+    }
+}
+
+/// A value as it lies in its pack.
+pub enum Stored {
+    Plain(Bytes),
+    Zstd { frame: Bytes, plain_length: usize },
+}
+
+impl Stored {
+    pub fn plain(self) -> Option<Bytes> {
+        match self {
+            Self::Plain(bytes) => Some(bytes),
+            Self::Zstd { frame, plain_length } => DECOMPRESSOR
+                .with_borrow_mut(|zstd| zstd.decompress(&frame, plain_length))
                 .ok()
                 .map(Bytes::from),
-            _ => None,
         }
     }
 }

@@ -63,7 +63,7 @@ fn a_bump_that_cannot_be_saved_fails_and_changes_nothing() {
 }
 
 #[test]
-fn only_unused_output_of_past_epochs_is_dropped() {
+fn only_output_of_past_epochs_is_dropped() {
     let root = tempdir().unwrap();
     let store = open(root.path());
     for (guest, epoch, fingerprint) in
@@ -72,14 +72,14 @@ fn only_unused_output_of_past_epochs_is_dropped() {
         write_output(&store, &version(guest, epoch, fingerprint));
     }
     store.bump(&["d3d".into()]).unwrap();
-    store.drop_past_output(|name| *name == version("d3d", 0, "bb"));
-    assert_eq!(output_names(root.path()), ["d3d-0-bb", "d3d-1-aa", "d3d-1-bb", "rdna2-0-aa"]);
+    store.drop_past_output();
+    assert_eq!(output_names(root.path()), ["d3d-1-aa", "d3d-1-bb", "rdna2-0-aa"]);
 }
 
 fn shout(old: &Path, new: &Path) -> io::Result<()> {
     let (old, new) = (Table::open(old)?, Table::open(new)?);
     let shout = |key: &[u8]| new.put(key, &[&old.get(key).unwrap()[..], b"!"].concat());
-    old.keys(b"k").iter().try_for_each(|key| shout(key))
+    old.scan(b"k").try_for_each(|entry| shout(&entry.key))
 }
 
 fn give_up_midway(_: &Path, new: &Path) -> io::Result<()> {

@@ -7,6 +7,8 @@
 //! | `chain` | reads the shape of an image behind two pointers |
 //! | `double` | reads a host feature |
 //! | `large` | gives 6 MiB |
+//! | `noise` | gives 4 KiB that do not compress |
+//! | `build` | names the fingerprint |
 //! | `bad`, `panic` | fails, panics |
 //!
 //! Code ends at `.` or `!`. A module is the code and the dependencies, as text.
@@ -17,7 +19,9 @@ use std::thread::{self, JoinHandle};
 use parking_lot::{Condvar, Mutex};
 use shaderd::cache::{Translation, Translator};
 use shaderd::server::{self, Config};
-use shaderd_client::{Client, Lookup, Reply, StageOutput, Stats};
+use shaderd_client::{
+    Client, CollectionProgram, Lookup, OpenCollection, Reply, StageOutput, Stats, Target,
+};
 use shaderd_guest::{
     Answer, Class, Digest, Expression, Fact, Failure, Feature, Guest, Identity, Module, Node,
     Operator, Question, Recipe, Recorder, Refusal, Request, Shader, Slot, Source, Stage,
@@ -45,6 +49,8 @@ pub fn chain() -> Expression {
 struct Controls {
     /// The code of each translation that has begun.
     log: Mutex<Vec<String>>,
+    /// Those of them that ran with the idle scheduling policy.
+    idle_log: Mutex<Vec<String>>,
     is_open: Mutex<bool>,
     opened: Condvar,
 }
@@ -71,6 +77,9 @@ impl Translator for Fake {
         let extent = self.identify(shader).unwrap().extent as usize;
         let code = str::from_utf8(&shader.code[..extent - 1]).unwrap();
         self.controls.log.lock().push(code.to_owned());
+        if is_idle() {
+            self.controls.idle_log.lock().push(code.to_owned());
+        }
         if code.contains("wait") {
             self.controls.opened.wait_while(&mut self.controls.is_open.lock(), |open| !*open);
         }
@@ -99,10 +108,28 @@ impl Translator for Fake {
             if code.contains("large") {
                 spirv.extend((0..6 << 20).map(|at: u32| (at % 251) as u8));
             }
+            if code.contains("noise") {
+                spirv.extend(noise(code, 4 << 10));
+            }
+            if code.contains("build") {
+                spirv.extend(self.fingerprint.bytes());
+            }
             Ok(vec![Module { stage: shader.stage, spirv: spirv.into(), recipe: Recipe::default() }])
         };
         Translation { dependencies, result }
     }
+}
+
+fn is_idle() -> bool {
+    const SCHED_IDLE: Option<&str> = Some("5");
+    let stat = std::fs::read_to_string("/proc/thread-self/stat").unwrap();
+    stat.rsplit(") ").next().unwrap().split(' ').nth(38) == SCHED_IDLE
+}
+
+pub fn noise(seed: &str, length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    blake3::Hasher::new().update(seed.as_bytes()).finalize_xof().fill(&mut bytes);
+    bytes
 }
 
 /// Has one worker, so that the order of translations is the order of the queues.
@@ -141,6 +168,34 @@ impl Daemon {
 
     pub fn translated(&self) -> Vec<String> {
         self.controls.log.lock().clone()
+    }
+
+    pub fn translated_when_idle(&self) -> Vec<String> {
+        self.controls.idle_log.lock().clone()
+    }
+
+    /// Waits until nothing is pending.
+    pub async fn settled(&self) -> Stats {
+        until(async || Some(self.stats().await).filter(|stats| stats.pending == 0)).await
+    }
+
+    /// Like any hit, it counts as a use.
+    pub async fn has(&self, lookup: Lookup) -> bool {
+        matches!(self.ask(&lookup.cache_only()).await, Reply::Done(_))
+    }
+
+    pub async fn stream(&self, open: &OpenCollection) -> Vec<CollectionProgram> {
+        let mut stream = self.client.open_collection(open).await.unwrap();
+        let mut programs = Vec::new();
+        while let Some(program) = stream.next().await.unwrap() {
+            programs.push(program);
+        }
+        assert_eq!([stream.progress().done, stream.progress().total], [programs.len() as u64; 2]);
+        programs
+    }
+
+    pub fn close_gate(&self) {
+        *self.controls.is_open.lock() = false;
     }
 
     pub fn open_gate(&self) {
@@ -190,6 +245,10 @@ impl Drop for Daemon {
 
 pub fn lookup(code: &str) -> Lookup {
     Lookup::new(Request::new(vec![Shader::new(Guest::Maxwell, Stage::Compute, code.to_owned())]))
+}
+
+pub fn open(collection: &str) -> OpenCollection {
+    OpenCollection::new(collection, Target::default())
 }
 
 pub fn with_table(code: &str, targets: [u32; 2]) -> Lookup {

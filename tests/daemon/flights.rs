@@ -1,9 +1,10 @@
 //! Misses that meet: sharing, priorities, panics, bumps and stops.
 
-use std::fs;
+use std::time::Duration;
 
 use shaderd_client::{Lookup, Priority, Reply};
 use shaderd_guest::FailureKind;
+use tokio::time::sleep;
 
 use crate::fake::{Daemon, TABLE, lookup, only_output, questions, text, with_table};
 use crate::sandbox::{Sandbox, until};
@@ -91,14 +92,13 @@ async fn a_panic_fails_its_own_request_and_is_not_remembered() {
 async fn a_late_result_stays_out_of_the_next_version() {
     let sandbox = Sandbox::new();
     let daemon = Daemon::start(&sandbox).await;
-    let directories = || fs::read_dir(sandbox.store().join("output")).unwrap().count();
-    daemon.output(&lookup("plain.")).await;
     let late = daemon.occupy(lookup("wait.")).await;
     daemon.client.bump(None).await.unwrap();
-    assert_eq!(directories(), 1, "the old version is pinned");
+    // Time for the background to find that there is no program yet.
+    sleep(Duration::from_millis(100)).await;
     daemon.open_gate();
     only_output(late.await.unwrap());
-    until(async || (directories() == 0).then_some(())).await;
+    assert!(!sandbox.store().join("output/maxwell-0-aaaa").exists());
     assert!(!daemon.output(&lookup("wait.")).await.hit);
 }
 

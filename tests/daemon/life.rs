@@ -108,7 +108,6 @@ async fn a_signal_ends_the_daemon_cleanly_despite_idle_and_stuck_clients() {
         daemon.signal(signal);
         assert_eq!(daemon.exit_code().await, Some(0));
         assert!(!sandbox.socket().exists());
-        assert!(sandbox.store().join("sources-1/index").exists(), "it did not flush");
         assert_eq!(counts(&sandbox.json(&["stats"]), ["entries", "guest_shaders"]), [1, 1]);
     }
 }

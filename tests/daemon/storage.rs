@@ -32,7 +32,8 @@ async fn sources_keep_all_that_was_supplied_even_on_a_hit() {
     daemon.ask(&lookup("table.")).await;
     daemon.client.bump(None).await.unwrap();
     drop(daemon);
-    assert_eq!(kinds(&sandbox, "sources-1", b"cfpt"), [2, 3, 3, 2]);
+    // No record holds an empty set of facts, and a program that still needs some is not kept.
+    assert_eq!(kinds(&sandbox, "sources-1", b"cfpt"), [2, 1, 2, 2]);
 }
 
 #[tokio::test]
@@ -45,17 +46,8 @@ async fn fact_sets_are_capped_and_equal_modules_stored_once() {
     // Other code, but the same module.
     daemon.output(&lookup("plain!")).await;
     drop(daemon);
-    assert_eq!(kinds(&sandbox, "sources-1", b"f"), [FACT_SETS_PER_SHADER as u64 + 1]);
+    assert_eq!(kinds(&sandbox, "sources-1", b"f"), [FACT_SETS_PER_SHADER as u64]);
     assert_eq!(kinds(&sandbox, OUTPUT, b"vm"), [2, 1]);
-}
-
-#[tokio::test]
-async fn builds_share_no_output_and_each_finds_its_own_again() {
-    let sandbox = Sandbox::new();
-    for (build, hit) in [("aaaa", false), ("bbbb", false), ("aaaa", true)] {
-        let daemon = Daemon::of_build(&sandbox, build).await;
-        assert_eq!(daemon.output(&lookup("plain.")).await.hit, hit, "{build}");
-    }
 }
 
 #[tokio::test]

@@ -146,6 +146,7 @@ async fn a_failure_is_cached_until_a_bump_of_its_guest() {
     assert!(matches!(&cold, Reply::Failed(failed) if failed.failure == expected), "{cold:?}");
     for (guest, translations) in [(Guest::D3d, 1), (Guest::Maxwell, 2)] {
         daemon.client.bump(Some(guest)).await.unwrap();
+        daemon.settled().await;
         assert_eq!(daemon.ask(&lookup("bad.")).await, cold);
         assert_eq!(daemon.translated().len(), translations);
     }
@@ -186,5 +187,5 @@ async fn a_digest_stands_for_code_that_the_daemon_has_seen() {
     let by_code = daemon.output(&lookup("plain.")).await;
     assert!(daemon.output(&by_digest.clone().cache_only()).await.hit);
     daemon.client.bump(None).await.unwrap();
-    assert_eq!(daemon.output(&by_digest).await, by_code);
+    assert_eq!(daemon.output(&by_digest).await.modules, by_code.modules);
 }

@@ -24,6 +24,7 @@
 //!
 //! The client runs on Tokio. It sets no deadline: wrap a call in `tokio::time::timeout`.
 
+mod admin;
 mod batches;
 mod blobs;
 mod client;
@@ -35,6 +36,7 @@ mod platform;
 mod resolve;
 mod stream;
 
+pub use admin::TransferError;
 pub use batches::Progress;
 pub use blobs::{BlobKey, BlobProgram, BlobPut, BlobStream, BlobVariant, OpenBlobs};
 pub use client::Client;

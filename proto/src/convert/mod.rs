@@ -92,3 +92,11 @@ fn digest(bytes: &[u8]) -> Result<Digest> {
     let wrong_length = |_| InvalidField::new(format!("{} bytes, not 32", bytes.len()));
     bytes.try_into().map(Digest).map_err(|error| wrong_length(error).within("digest"))
 }
+
+/// Writes a guest's number as its name, or as null if this build does not know it.
+pub(crate) fn guest_name<S: serde::Serializer>(
+    number: &i32,
+    to: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    serde::Serialize::serialize(&enums::named::<shaderd_guest::Guest>("guest", *number).ok(), to)
+}

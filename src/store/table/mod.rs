@@ -1,16 +1,29 @@
 //! A durable map from keys to values: packs under an index.
 
+mod commit;
+mod compact;
+mod sweep;
+
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use bytes::Bytes;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{Mutex, MutexGuard, RwLock};
 use tracing::warn;
 
-use super::index::Index;
-use super::pack::{Marks, Packs};
-use super::record::{Draft, Record};
+pub use self::compact::Verified;
+pub use self::sweep::Sweep;
+use self::sweep::Sweeping;
+use super::files;
+use super::index::{Entry, Index};
+use super::pack::{Location, Marks, Packs};
+use super::record::{Draft, Record, Stored};
+
+/// A pack that has reached this size gets no more records, unless a table says otherwise.
+pub const PACK_BYTES: u64 = if cfg!(test) { 16 << 10 } else { 64 << 20 };
+/// What a file system is taken to allocate at a time.
+const BLOCK_BYTES: u64 = 4096;
 
 /// A key has 1 to 255 bytes, and the first is its kind. The last record of a key decides.
 ///
@@ -18,45 +31,64 @@ use super::record::{Draft, Record};
 pub struct Table {
     directory: PathBuf,
     packs: Packs,
+    pack_bytes: u64,
     // Locks are taken in this order.
+    sweeping: Sweeping,
+    /// Held to save, check or replace the index.
+    saving: Mutex<()>,
     synced: Mutex<Marks>,
     appending: Mutex<()>,
     index: RwLock<Index>,
+    index_bytes: AtomicU64,
+    rebuilds: AtomicU64,
     damaged: AtomicU64,
+    deleted: AtomicBool,
 }
 
 impl Table {
     /// The directory is made by the first write.
     pub fn open(directory: &Path) -> io::Result<Self> {
         let packs = Packs::open(directory)?;
-        let mut index =
-            Index::load(&directory.join("index"), &packs.lengths()?).unwrap_or_else(|error| {
-                warn!("rebuilding the index of {directory:?}: {error:#}");
-                Index::empty()
-            });
+        let index_directory = directory.join("index");
+        let mut index = commit::load_index(&index_directory, &packs.lengths()?);
         let table = Self {
             directory: directory.to_owned(),
             packs,
-            synced: Mutex::new(index.marks.clone()),
+            pack_bytes: PACK_BYTES,
+            sweeping: Sweeping::default(),
+            saving: Mutex::new(()),
+            synced: Mutex::new(index.summary.marks.clone()),
             appending: Mutex::new(()),
             index: RwLock::new(Index::empty()),
+            index_bytes: files::disk_bytes(&index_directory).into(),
+            rebuilds: AtomicU64::new(0),
             damaged: AtomicU64::new(0),
+            deleted: AtomicBool::new(false),
         };
-        table.read_tails(&mut index)?;
+        for (pack, damaged) in table.read_tails(&mut index, &table.packs.lengths()?)? {
+            table.report_damage(damaged, pack);
+        }
         *table.index.write() = index;
         Ok(table)
     }
 
-    /// Brings `index` up to the end of each pack.
-    fn read_tails(&self, index: &mut Index) -> io::Result<()> {
-        for (pack, length) in self.packs.lengths()? {
-            let start = index.marks.insert(pack, length).unwrap_or(0);
-            let damaged = self.packs.scan(pack, start, length, |record, location| {
+    /// Smaller packs take less room to compact.
+    #[must_use]
+    pub fn with_pack_bytes(self, pack_bytes: u64) -> Self {
+        Self { pack_bytes, ..self }
+    }
+
+    /// Brings `index` up to `ends`, and counts the damage in each pack.
+    fn read_tails(&self, index: &mut Index, ends: &Marks) -> io::Result<Vec<(u32, u64)>> {
+        let read = |(&pack, &end)| {
+            let start = index.summary.marks.insert(pack, end).unwrap_or(0);
+            let damaged = self.packs.scan(pack, start, end, |record, location| {
                 index.set(record.key, (!record.is_tombstone()).then_some(location));
+                Ok(())
             })?;
-            self.report_damage(damaged, pack);
-        }
-        Ok(())
+            Ok((pack, damaged))
+        };
+        ends.iter().map(read).collect()
     }
 
     fn report_damage(&self, records: u64, pack: u32) {
@@ -68,31 +100,70 @@ impl Table {
 
     /// A damaged record is counted and forgotten.
     pub fn get(&self, key: &[u8]) -> Option<Bytes> {
-        let at = self.index.read().get(key)?;
-        let bytes = self.packs.read(at.pack, at.offset, at.length.into()).unwrap_or_default();
-        let record = Record::parse(&bytes, at.offset).filter(|record| record.key == key);
-        let value = record.and_then(|record| record.value());
-        if value.is_none() {
+        self.find(key, Stored::plain)
+    }
+
+    /// Like [`Table::get`], without undoing the compression.
+    pub fn get_stored(&self, key: &[u8]) -> Option<Stored> {
+        self.find(key, Some)
+    }
+
+    /// The value that an entry had or has. It spares the index, unless the record has moved.
+    pub fn read(&self, entry: &Entry) -> Option<Bytes> {
+        let value = self.read_at(&entry.key, entry.at).and_then(Stored::plain);
+        value.or_else(|| self.get(&entry.key))
+    }
+
+    fn find<T>(&self, key: &[u8], decode: impl Fn(Stored) -> Option<T>) -> Option<T> {
+        loop {
+            let at = self.locate(key)?;
+            if let Some(value) = self.read_at(key, at).and_then(&decode) {
+                return Some(value);
+            }
+            // Otherwise compaction has moved it.
             let mut index = self.index.write();
             if index.get(key) == Some(at) {
                 index.set(key, None);
                 self.report_damage(1, at.pack);
+                return None;
             }
         }
-        value
+    }
+
+    fn read_at(&self, key: &[u8], at: Location) -> Option<Stored> {
+        let bytes = Bytes::from(self.packs.read(at.pack, at.offset, at.length.into()).ok()?);
+        Record::parse(&bytes, at.offset).filter(|record| record.key == key)?.stored(&bytes)
+    }
+
+    pub fn locate(&self, key: &[u8]) -> Option<Location> {
+        self.index.read().get(key)
     }
 
     pub fn contains(&self, key: &[u8]) -> bool {
-        self.index.read().get(key).is_some()
+        self.locate(key).is_some()
     }
 
-    /// The keys that start with `prefix`, which holds at least a kind. The oldest comes first.
-    pub fn keys(&self, prefix: &[u8]) -> Vec<Box<[u8]>> {
-        self.index.read().keys(prefix)
+    /// The entries that start with `prefix`, which holds at least a kind, in order of key. The
+    /// table may change meanwhile: only a key that is there throughout is sure to come.
+    pub fn scan(&self, prefix: &[u8]) -> impl Iterator<Item = Entry> + use<'_> {
+        let (prefix, mut from) = (prefix.to_vec(), Some(prefix.to_vec()));
+        let next_page = move || {
+            let (entries, next) = self.index.read().page(&prefix, from.as_ref()?);
+            from = next;
+            Some(entries)
+        };
+        std::iter::from_fn(next_page).flatten()
+    }
+
+    /// Like [`Table::scan`], with the record that was written longest ago first.
+    pub fn oldest_first(&self, prefix: &[u8]) -> Vec<Entry> {
+        let mut entries = Vec::from_iter(self.scan(prefix));
+        entries.sort_unstable_by_key(|entry| entry.at);
+        entries
     }
 
     pub fn count(&self, kind: u8) -> u64 {
-        self.index.read().count(kind)
+        self.index.read().summary.counts.get(&kind.into()).copied().unwrap_or(0)
     }
 
     /// How many damaged records have been met since the table was opened.
@@ -100,57 +171,73 @@ impl Table {
         self.damaged.load(Ordering::Relaxed)
     }
 
-    pub fn put(&self, key: &[u8], value: &[u8]) -> io::Result<()> {
-        self.append(key, Some(value))
+    /// About what `du` would report, without asking the file system.
+    pub fn disk_bytes(&self) -> u64 {
+        let index = self.index.read();
+        let packs = index.summary.marks.values().map(|end| end.next_multiple_of(BLOCK_BYTES));
+        packs.sum::<u64>() + self.index_bytes()
     }
 
-    /// Writes nothing if the key has a value.
-    pub fn put_new(&self, key: &[u8], value: &[u8]) -> io::Result<()> {
-        if self.contains(key) { Ok(()) } else { self.put(key, value) }
+    pub fn index_bytes(&self) -> u64 {
+        self.index_bytes.load(Ordering::Relaxed)
+    }
+
+    pub fn put(&self, key: &[u8], value: &[u8]) -> io::Result<()> {
+        self.spare(key);
+        self.write(key, Some(value))
+    }
+
+    /// Writes nothing if the key has a value. Says whether it wrote.
+    pub fn put_new(&self, key: &[u8], value: &[u8]) -> io::Result<bool> {
+        self.spare(key);
+        if self.contains(key) { Ok(false) } else { self.write(key, Some(value)).map(|()| true) }
     }
 
     pub fn remove(&self, key: &[u8]) -> io::Result<()> {
-        self.append(key, None)
+        if self.contains(key) { self.write(key, None) } else { Ok(()) }
     }
 
-    fn append(&self, key: &[u8], value: Option<&[u8]>) -> io::Result<()> {
+    fn write(&self, key: &[u8], value: Option<&[u8]>) -> io::Result<()> {
         let record = Draft::new(key, value)?;
-        let _appending = self.appending.lock();
-        let end = self.index.read().marks.last_key_value().map(|(&pack, &end)| (pack, end));
-        let location = self.packs.append(end, record)?;
-        let mut index = self.index.write();
-        index.set(key, value.map(|_| location));
-        index.marks.insert(location.pack, location.end());
-        Ok(())
+        self.append(&self.appending.lock(), key, record)
     }
 
-    /// Makes every earlier write durable. An index that cannot be saved only slows the next start.
-    pub fn commit(&self) -> io::Result<()> {
-        let mut synced = self.synced.lock();
-        if self.index.read().is_broken() {
-            warn!("rebuilding the index of {:?}: sled failed", self.directory);
-            let _appending = self.appending.lock();
-            let mut index = Index::empty();
-            self.read_tails(&mut index)?;
-            *self.index.write() = index;
-        }
-        let checkpoint = self.index.read().checkpoint();
-        if checkpoint.marks == *synced && !checkpoint.has_changes() {
+    fn append(&self, _: &MutexGuard<()>, key: &[u8], record: Draft) -> io::Result<()> {
+        if self.deleted.load(Ordering::Relaxed) {
             return Ok(());
         }
-        for (pack, mark) in &checkpoint.marks {
-            if synced.get(pack) != Some(mark) {
-                self.packs.sync(*pack)?;
-            }
-        }
-        let has_new_records = *synced != checkpoint.marks;
-        synced.clone_from(&checkpoint.marks);
-        let saved = checkpoint.save(&self.directory.join("index"));
-        if let (Err(error), true) = (&saved, has_new_records) {
-            warn!("cannot save the index of {:?}: {error:#}", self.directory);
-        }
-        self.index.write().settle(&checkpoint, saved.ok());
+        let (pack, offset) = match self.last_pack() {
+            Some((pack, end)) if end < self.pack_bytes => (pack, end),
+            _ => (self.start_pack()?, 0),
+        };
+        let is_tombstone = record.is_tombstone();
+        let location = self.packs.write(pack, offset, record)?;
+        let mut index = self.index.write();
+        index.set(key, (!is_tombstone).then_some(location));
+        index.summary.marks.insert(pack, location.end());
         Ok(())
+    }
+
+    fn last_pack(&self) -> Option<(u32, u64)> {
+        self.index.read().summary.marks.last_key_value().map(|(&pack, &end)| (pack, end))
+    }
+
+    /// The caller keeps other writers out.
+    fn start_pack(&self) -> io::Result<u32> {
+        let pack = self.last_pack().map_or(0, |(pack, _)| pack) + 1;
+        self.packs.create(pack)?;
+        self.index.write().summary.marks.insert(pack, 0);
+        Ok(pack)
+    }
+
+    /// Deletes the directory. The packs stay open, so whoever holds the table can still read it,
+    /// and what they write is dropped.
+    pub fn delete(&self) -> io::Result<()> {
+        {
+            let _writers = (self.saving.lock(), self.appending.lock());
+            self.deleted.store(true, Ordering::Relaxed);
+        }
+        files::remove_directory(&self.directory)
     }
 }
 

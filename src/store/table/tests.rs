@@ -104,7 +104,11 @@ fn a_torn_tail_costs_one_record_and_hides_no_later_one() {
         edit(&first_pack(&torn), |bytes| bytes.truncate(bytes.len() - cut));
         Table::open(torn.path()).unwrap().put(&key(2), &value(2)).unwrap();
         let table = Table::open(torn.path()).unwrap();
-        assert_eq!(table.keys(b"k"), [key(0).into(), key(2).into()], "cut {cut}");
+        assert_eq!(
+            Vec::from_iter(table.scan(b"k").map(|it| it.key.to_vec())),
+            [key(0), key(2)],
+            "cut {cut}"
+        );
     }
 }
 
@@ -196,7 +200,7 @@ fn writers_and_commits_at_once_leave_a_sound_index() {
     table.commit().unwrap();
     let saved = copy(&directory.path().join("index"));
     let index = Index::load(saved.path(), &table.packs.lengths().unwrap()).unwrap();
-    assert_eq!((index.count(b'k'), lost(&table)), (RECORDS.into(), vec![]));
+    assert_eq!((index.summary.counts[&b'k'.into()], lost(&table)), (RECORDS.into(), vec![]));
 }
 
 /// As long as a shader's keys, so that the filter is asked about their prefixes.
@@ -211,9 +215,120 @@ fn long_prefixes_find_their_keys_before_and_after_a_start() {
     table.commit().unwrap();
     let reopened = copy(directory.path());
     for table in [table, Table::open(reopened.path()).unwrap()] {
-        let found = [&prefix(1)[..], &prefix(1)[..8], &prefix(2)].map(|it| table.keys(it).len());
+        let found = [&prefix(1)[..], &prefix(1)[..8], &prefix(2)].map(|it| table.scan(it).count());
         assert_eq!(found, [2, 2, 0]);
     }
+}
+
+#[test]
+fn a_scan_merges_what_is_saved_with_what_is_not_over_many_pages() {
+    let directory = tempdir().unwrap();
+    let table = Table::open(directory.path()).unwrap();
+    (0..2000).step_by(2).for_each(|number| table.put(&key(number), b"").unwrap());
+    table.commit().unwrap();
+    (0..1200).step_by(3).for_each(|number| table.put(&key(number), b"").unwrap());
+    (600..1800).step_by(4).for_each(|number| table.remove(&key(number)).unwrap());
+    let is_live = |&n: &u32| {
+        (n % 2 == 0 || n % 3 == 0 && n < 1200) && !(n % 4 == 0 && (600..1800).contains(&n))
+    };
+    let found = table.scan(b"k").map(|entry| entry.key.to_vec());
+    assert!(found.eq((0..2000).filter(is_live).map(key)));
+}
+
+#[test]
+fn a_large_index_serves_before_it_is_checked_and_loses_nothing_to_compaction() {
+    let directory = filled();
+    let table = Table::open(directory.path()).unwrap();
+    (1000..2000).for_each(|number| table.put(&key(number), b"").unwrap());
+    table.commit().unwrap();
+    let directory = copy(directory.path());
+    let db = sled::open(directory.path().join("index")).unwrap();
+    db.remove(key(5)).unwrap().unwrap();
+    db.flush().unwrap();
+
+    let directory = copy(directory.path());
+    let table = Table::open(directory.path()).unwrap();
+    assert_eq!((lost(&table), table.count(b'k')), (vec![5], 1200));
+    table.compact(0).unwrap();
+    assert_eq!((lost(&table), table.dead_bytes()), (vec![], 0));
+}
+
+#[test]
+fn readers_and_writers_miss_nothing_during_compaction() {
+    let directory = filled();
+    let table = Table::open(directory.path()).unwrap();
+    std::thread::scope(|scope| {
+        let compactor = scope.spawn(|| (0..5).for_each(|_| table.compact(0).unwrap()));
+        for round in 0u32.. {
+            assert_eq!(lost(&table), [0; 0]);
+            table.put(&key(round % RECORDS), &value(round % RECORDS)).unwrap();
+            if compactor.is_finished() {
+                break;
+            }
+        }
+    });
+    assert_eq!(table.damaged(), 0);
+    assert_eq!(lost(&Table::open(copy(directory.path()).path()).unwrap()), [0; 0]);
+}
+
+/// Packs go oldest first, so a crash leaves the later ones beside copies of their records.
+#[test]
+fn a_crash_at_any_step_of_compaction_loses_and_revives_nothing() {
+    let before = filled();
+    let table = Table::open(before.path()).unwrap();
+    table.remove(&key(3)).unwrap();
+    table.put(b"padding", b"the last").unwrap();
+    let old_packs = table.packs.lengths().unwrap();
+    let after = copy(before.path());
+    Table::open(after.path()).unwrap().compact(0).unwrap();
+    for (&first_left, keep_index) in old_packs.keys().flat_map(|it| [(it, true), (it, false)]) {
+        let crashed = copy(after.path());
+        for name in old_packs.range(first_left..).map(|(pack, _)| format!("{pack:08}.pack")) {
+            fs::copy(before.path().join(&name), crashed.path().join(&name)).unwrap();
+        }
+        if !keep_index {
+            fs::remove_dir_all(crashed.path().join("index")).unwrap();
+        }
+        let table = Table::open(crashed.path()).unwrap();
+        assert_eq!((lost(&table), table.get(b"padding").unwrap()), (vec![3], "the last".into()));
+    }
+}
+
+#[test]
+fn a_tombstone_outlives_its_pack_while_an_older_one_has_the_value() {
+    let directory = tempdir().unwrap();
+    let table = Table::open(directory.path()).unwrap();
+    (1..600).step_by(2).for_each(|number| table.put(&key(number), &value(number)).unwrap());
+    (0..400).for_each(|_| table.put(b"padding", &value(1)).unwrap());
+    table.remove(&key(1)).unwrap();
+    table.compact(50).unwrap();
+    assert!(first_pack(&directory).exists() && table.dead_bytes() < 4096);
+    let directory = copy(directory.path());
+    fs::remove_dir_all(directory.path().join("index")).unwrap();
+    assert!(!Table::open(directory.path()).unwrap().contains(&key(1)));
+}
+
+#[test]
+fn verify_counts_each_damaged_record_once_and_drops_it() {
+    let directory = filled();
+    let table = Table::open(directory.path()).unwrap();
+    let [first, last] = [7, 8].map(|number| table.locate(&key(number)).unwrap());
+    edit(&first_pack(&directory), |bytes| {
+        bytes[first.offset as usize..last.end() as usize].fill(0)
+    });
+    let all = u64::from(RECORDS) + 1;
+    assert_eq!(table.verify().unwrap(), Verified { checked: all, damaged: 2 });
+    assert_eq!(table.verify().unwrap(), Verified { checked: all - 2, damaged: 0 });
+    assert_eq!(lost(&table), [7, 8]);
+}
+
+#[test]
+fn a_sweep_spares_what_is_put_after_it_began() {
+    let directory = filled();
+    let table = Table::open(directory.path()).unwrap();
+    let sweep = table.sweep().unwrap();
+    assert!(!table.put_new(&key(1), &value(1)).unwrap());
+    assert_eq!([1, 2].map(|number| sweep.remove(&key(number)).unwrap()), [false, true]);
 }
 
 #[derive(Clone, Debug)]
@@ -223,6 +338,7 @@ enum Step {
     Commit,
     Crash,
     LoseIndex,
+    Compact(u64),
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -233,6 +349,7 @@ fn step() -> impl Strategy<Value = Step> {
         2 => Just(Step::Commit),
         1 => Just(Step::Crash),
         1 => Just(Step::LoseIndex),
+        2 => (0..100u64).prop_map(Step::Compact),
     ]
 }
 
@@ -245,21 +362,22 @@ proptest! {
     })]
 
     #[test]
-    fn a_table_behaves_like_a_map(steps in prop::collection::vec(step(), 1..50)) {
+    fn a_table_behaves_like_a_map(steps in prop::collection::vec(step(), 1..80)) {
         let mut directory = tempdir().unwrap();
         let mut table = Table::open(directory.path()).unwrap();
         let mut model = BTreeMap::new();
-        for (time, step) in steps.into_iter().enumerate() {
+        for step in steps {
             match step {
                 Step::Put(number, value) => {
                     table.put(&key(number), &value).unwrap();
-                    model.insert(key(number), (time, value));
+                    model.insert(key(number), value);
                 }
                 Step::Remove(number) => {
                     table.remove(&key(number)).unwrap();
                     model.remove(&key(number));
                 }
                 Step::Commit => table.commit().unwrap(),
+                Step::Compact(percent) => table.compact(percent).unwrap(),
                 Step::Crash | Step::LoseIndex => {
                     directory = copy(directory.path());
                     if matches!(step, Step::LoseIndex) {
@@ -268,12 +386,8 @@ proptest! {
                     table = Table::open(directory.path()).unwrap();
                 }
             }
-            let mut expected = Vec::from_iter(&model);
-            expected.sort_by_key(|(_, (time, _))| *time);
-            let expected = expected.into_iter().map(|(key, (_, value))| (key.clone(), value.clone()));
-            let found = table.keys(b"k").into_iter();
-            let found = found.map(|key| (key.to_vec(), table.get(&key).unwrap().to_vec()));
-            prop_assert_eq!(Vec::from_iter(found), Vec::from_iter(expected));
+            let found = table.scan(b"k").map(|it| (it.key.to_vec(), table.read(&it).unwrap().to_vec()));
+            prop_assert_eq!(Vec::from_iter(found), Vec::from_iter(model.clone()));
             prop_assert_eq!((table.count(b'k'), table.damaged()), (model.len() as u64, 0));
         }
     }

@@ -1,0 +1,99 @@
+//! What the cache does with no client asking: it catches up with a new version, and keeps to its
+//! size.
+
+mod backlog;
+mod evict;
+mod retranslate;
+mod space;
+
+use std::io;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use tracing::warn;
+
+pub(super) use self::backlog::Backlog;
+pub(super) use self::evict::DEAD_PERCENT;
+pub(super) use self::space::Space;
+use super::Cache;
+use crate::store::Table;
+
+const CHORE_INTERVAL: Duration = Duration::from_secs(5);
+/// Times of hits are saved when they are this old or this many.
+const UNSAVED_TIME: Duration = Duration::from_secs(10 * 60);
+const UNSAVED_TIMES: usize = 50_000;
+/// A table is compacted unasked when it is half dead, and this much of it is.
+const DEAD_BYTES: u64 = 4 << 20;
+
+/// Its threads end soon after [`Background::stop`]. Whatever they are doing is safe to cut short.
+pub struct Background {
+    cache: Arc<Cache>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Background {
+    pub fn start(cache: &Arc<Cache>) -> io::Result<Self> {
+        let jobs = [("upkeep", Cache::keep_up as fn(&Cache)), ("retranslate", Cache::retranslate)];
+        let mut background = Self { cache: cache.clone(), threads: Vec::new() };
+        for (name, job) in jobs.into_iter().filter(|_| cache.store.is_some()) {
+            let cache = cache.clone();
+            background
+                .threads
+                .push(thread::Builder::new().name(name.into()).spawn(move || job(&cache))?);
+        }
+        Ok(background)
+    }
+
+    pub fn stop(&self) {
+        self.cache.space.close();
+        self.cache.backlog.close();
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.threads.iter().all(JoinHandle::is_finished)
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+impl Cache {
+    fn keep_up(&self) {
+        let Ok(sources) = self.source_table() else { return };
+        let mut was_failing = false;
+        let mut report = |result: io::Result<()>| {
+            if let (Err(error), false) = (&result, was_failing) {
+                warn!("cannot look after the store: {error}");
+            }
+            was_failing = result.is_err();
+        };
+        self.each_output(|table| report(table.check_index()));
+        report(sources.check_index());
+        let mut saved = Instant::now();
+        loop {
+            let chores = self.chores.lock();
+            let mut result = self.keep_to_limit();
+            if saved.elapsed() > UNSAVED_TIME || self.recency.unsaved() > UNSAVED_TIMES {
+                saved = Instant::now();
+                result = result.and(self.recency.save(sources));
+            }
+            self.each_output(|table| {
+                result = std::mem::replace(&mut result, Ok(())).and(tidy(table))
+            });
+            report(result.and(tidy(sources)));
+            drop(chores);
+            if !self.space.wait_for_demand(CHORE_INTERVAL) {
+                return;
+            }
+        }
+    }
+}
+
+fn tidy(table: &Table) -> io::Result<()> {
+    let is_wasteful = table.dead_bytes() > DEAD_BYTES.max(table.disk_bytes() / 2);
+    if is_wasteful { table.compact(10) } else { Ok(()) }
+}

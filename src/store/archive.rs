@@ -1,0 +1,102 @@
+//! One immutable file of entries, to carry between machines. `docs/store.md` has the layout.
+
+use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
+
+use bytes::Bytes;
+
+const MAGIC: &[u8; 12] = b"\x89shaderd\r\n\x1a\n";
+const VERSION: u32 = 1;
+pub const HEADER_BYTES: usize = MAGIC.len() + 4;
+const ENTRY_BYTES: usize = 64 << 20;
+
+pub struct Writer<W: Write>(zstd::Encoder<'static, Hashing<W>>);
+
+struct Hashing<W> {
+    out: W,
+    hasher: blake3::Hasher,
+}
+
+impl<W: Write> Write for Hashing<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.out.write(bytes)?;
+        self.hasher.update(&bytes[..written]);
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+impl<W: Write> Writer<W> {
+    pub fn new(out: W) -> io::Result<Self> {
+        let mut out = Hashing { out, hasher: blake3::Hasher::new() };
+        out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat())?;
+        zstd::Encoder::new(out, 3).map(Self)
+    }
+
+    pub fn add(&mut self, entry: &[u8]) -> io::Result<()> {
+        self.0.write_all(&(entry.len() as u32).to_le_bytes())?;
+        self.0.write_all(entry)
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        let Hashing { mut out, hasher } = self.0.finish()?;
+        out.write_all(hasher.finalize().as_bytes())?;
+        out.flush()
+    }
+}
+
+/// Fails unless `start`, the first bytes of a file, are those of an archive that this build reads.
+pub fn check_header(start: &[u8]) -> io::Result<()> {
+    let version = start.strip_prefix(MAGIC).and_then(<[u8]>::first_chunk);
+    match version.map(|bytes| u32::from_le_bytes(*bytes)) {
+        Some(VERSION) => Ok(()),
+        Some(found) => Err(invalid(format!(
+            "the export has version {found}, and this shaderd reads version {VERSION}"
+        ))),
+        None => Err(invalid("the file is not an export of shaderd".into())),
+    }
+}
+
+/// The entries of an archive. It gives none until the whole file has been found sound.
+pub fn read(mut file: impl Read + Seek) -> io::Result<impl Iterator<Item = io::Result<Bytes>>> {
+    let length = file.seek(SeekFrom::End(0))?;
+    let mut header = Vec::new();
+    file.rewind()?;
+    file.by_ref().take(HEADER_BYTES as u64).read_to_end(&mut header)?;
+    check_header(&header)?;
+
+    let body = length.saturating_sub((HEADER_BYTES + blake3::OUT_LEN) as u64);
+    let hash =
+        blake3::Hasher::new().update(&header).update_reader(file.by_ref().take(body))?.finalize();
+    let mut trailer = Vec::new();
+    file.read_to_end(&mut trailer)?;
+    if hash != trailer[..] {
+        return Err(invalid("the export is damaged or cut short: its checksum is wrong".into()));
+    }
+
+    file.seek(SeekFrom::Start(HEADER_BYTES as u64))?;
+    let mut entries = BufReader::new(zstd::Decoder::new(file.take(body))?);
+    let malformed = |error| invalid(format!("the export is malformed: {error}"));
+    Ok(std::iter::from_fn(move || next_entry(&mut entries).map_err(malformed).transpose()))
+}
+
+fn next_entry(entries: &mut impl io::BufRead) -> io::Result<Option<Bytes>> {
+    if entries.fill_buf()?.is_empty() {
+        return Ok(None);
+    }
+    let mut length = [0; 4];
+    entries.read_exact(&mut length)?;
+    let length = u32::from_le_bytes(length) as usize;
+    if length == 0 || length > ENTRY_BYTES {
+        return Err(invalid(format!("an entry has {length} bytes, not 1 to {ENTRY_BYTES}")));
+    }
+    let mut entry = vec![0; length];
+    entries.read_exact(&mut entry)?;
+    Ok(Some(entry.into()))
+}
+
+fn invalid(message: String) -> io::Error {
+    io::Error::new(ErrorKind::InvalidData, message)
+}
