@@ -9,6 +9,7 @@ mod prewarm;
 mod report;
 mod serve;
 mod stats;
+mod store;
 mod translate;
 
 use std::path::PathBuf;
@@ -89,6 +90,8 @@ enum Command {
         #[command(flatten)]
         format: Format,
     },
+    #[command(flatten)]
+    Store(store::Command),
     /// Print the settings in force, and where each comes from
     Config {
         #[command(flatten)]
@@ -139,6 +142,7 @@ fn run(command: Command) -> Result<ExitCode> {
                 return translate::run(&paths, &out, format);
             }
             Command::Stats { watch, format } => stats::run(watch, format).await?,
+            Command::Store(command) => store::run(command).await?,
             Command::Config { format } => config::run(format)?,
             Command::Doctor { format } => return doctor::run(format).await,
             Command::Manuals { share } => manuals::write(Arguments::command(), &share)?,

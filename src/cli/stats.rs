@@ -9,11 +9,12 @@ use console::Term;
 use indicatif::{HumanBytes, HumanCount};
 use serde::Serialize;
 use shaderd_client::{Client, Error, Stats, default_socket_path};
-use shaderd_proto::v1::Latency;
+use shaderd_guest::Guest;
+use shaderd_proto::v1::{Latency, VersionSize};
 
 use super::connect;
 use super::control::Versions;
-use super::report::Format;
+use super::report::{Escaped, Format};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -71,6 +72,13 @@ pub async fn run(watch: bool, format: Format) -> Result<()> {
     }
 }
 
+fn time_saved(micros: u64) -> String {
+    match Duration::from_micros(micros) {
+        time if time.as_secs() < 60 => format!("{time:.1?}"),
+        time => humantime::format_duration(Duration::from_secs(time.as_secs())).to_string(),
+    }
+}
+
 fn percentiles(latency: Option<Latency>) -> String {
     let Some(Latency { p50_nanos, p90_nanos, p99_nanos, max_nanos, .. }) = latency else {
         return "none yet".to_owned();
@@ -85,21 +93,41 @@ impl fmt::Display for Report {
         let stats = &self.stats;
         let rate = self.hit_rate.map_or(String::new(), |rate| format!(" ({:.1}%)", 100.0 * rate));
         let count = |count| HumanCount(count).to_string();
+        let output = stats.versions.iter().map(|it| it.bytes).sum::<u64>() + stats.blob_bytes;
         let rows = [
             ("hits", count(stats.hits) + &rate),
             ("misses", count(stats.misses)),
             ("translations", count(stats.translations)),
             ("pending", count(stats.pending)),
+            ("time saved", time_saved(stats.saved_micros)),
             ("time to hit", percentiles(stats.hit_latency)),
             ("time to miss", percentiles(stats.miss_latency)),
             ("entries", count(stats.entries)),
             ("guest shaders", count(stats.guest_shaders)),
-            ("on disk", HumanBytes(stats.disk_bytes).to_string()),
             ("damaged records", count(stats.damaged_records)),
             ("failed writes", count(stats.failed_writes)),
+            ("on disk", HumanBytes(stats.disk_bytes).to_string()),
+            ("  sources", HumanBytes(stats.disk_bytes.saturating_sub(output)).to_string()),
+            ("  output", format!("{} of {}", HumanBytes(output), HumanBytes(stats.max_size))),
         ];
         for (label, value) in rows {
             writeln!(f, "{label:<17}{value}")?;
+        }
+        let mut sizes = Vec::from_iter(&stats.versions);
+        sizes.sort_by_key(|size| (size.guest, !size.in_force));
+        for size @ VersionSize { epoch, fingerprint, in_force, bytes, .. } in sizes {
+            let guest = Guest::try_from(size.guest()).map_or("unknown".into(), |it| it.to_string());
+            let whose = if *in_force { "in force" } else { "of another build" };
+            let (bytes, fingerprint) = (HumanBytes(*bytes), Escaped(fingerprint));
+            writeln!(f, "    {guest:<13}{bytes} {whose} (epoch {epoch}, {fingerprint})")?;
+        }
+        if stats.blob_bytes > 0 {
+            writeln!(
+                f,
+                "    {:<13}{} of clients' translators",
+                "blobs",
+                HumanBytes(stats.blob_bytes)
+            )?;
         }
         self.versions.fmt(f)
     }

@@ -41,8 +41,8 @@ async fn output(client: &Client, shader: &Shader) -> StageOutput {
     only_output(client.lookup(&lookup(shader)).await.unwrap())
 }
 
-#[test]
-fn prewarm_translates_once_then_not_after_a_restart_and_again_after_a_bump() {
+#[tokio::test]
+async fn prewarm_translates_once_and_not_again_after_a_restart_or_a_bump() {
     let sandbox = Sandbox::new();
     let prewarm = || prewarmed(&sandbox.json(&["prewarm", &sample(PROTON)]));
     let keys = ["hits", "misses", "translations", "entries", "guest_shaders", "pending"];
@@ -50,9 +50,14 @@ fn prewarm_translates_once_then_not_after_a_restart_and_again_after_a_bump() {
     assert_eq!((prewarm(), stats()), ([17, 0, 0, 0], [0, 17, 17, 17, 17, 0]));
     sandbox.json(&["stop"]);
     assert_eq!((prewarm(), stats()), ([0, 17, 0, 0], [17, 0, 0, 17, 17, 0]));
+
+    sandbox.json(&["remove", "default"]);
+    sandbox.json(&["prewarm", &sample("vkd3d/proton/8969bddcb888ed20.dxbc")]);
     sandbox.json(&["bump"]);
-    sandbox.json(&["stop"]);
-    assert_eq!((prewarm(), stats()), ([17, 0, 0, 0], [0, 17, 17, 17, 17, 0]));
+    let client = sandbox.client().await;
+    until(async || (client.stats().await.unwrap().pending == 0).then_some(())).await;
+    assert_eq!(stats(), [17, 1, 2, 1, 1, 0]);
+    assert_eq!(prewarm(), [16, 1, 0, 0]);
     assert_eq!(fs::read_dir(sandbox.store().join("output")).unwrap().count(), 1);
 }
 

@@ -13,8 +13,14 @@ mod maxwell;
 mod running;
 
 // Through the server, with a translator that tests can steer.
+mod blobs;
+mod collections;
 mod fake;
 mod flights;
+mod moving;
 mod protocol;
+mod size;
 mod storage;
+mod upkeep;
 mod variants;
+mod versions;
