@@ -22,15 +22,15 @@ fn prewarm_lists_what_fails_and_passes_over_the_rest() {
     assert!(sandbox.program("mkfifo").arg("dump/pipe.dxbc").status().unwrap().success());
 
     let report = sandbox.json(&["prewarm", "dump"]);
-    assert_eq!(prewarmed(&report), [0, 0, 4, 0]);
+    assert_eq!(prewarmed(&report), [1, 0, 3, 0]);
     let failures = report["failures"].as_array().unwrap().iter();
     let kinds = Vec::from_iter(failures.map(|failure| failure["kind"].as_str().unwrap()));
-    assert_eq!(kinds, ["malformed", "malformed", "malformed", "unsupported"]);
+    assert_eq!(kinds, ["malformed"; 3]);
 
     let text = sandbox.run(&["prewarm", "dump"]);
     text.assert_says(0, "is a Fossilize archive");
     assert!(text.stdout.contains("failed: dump/a/b/cut: malformed: "), "{text:?}");
-    assert!(text.stdout.contains(r"\u{1b}[2J\n.dxbc") && text.stdout.lines().count() == 5);
+    assert!(text.stdout.contains(r"\u{1b}[2J\n.dxbc") && text.stdout.lines().count() == 4);
 }
 
 #[test]
