@@ -4,13 +4,13 @@
 pub mod d3d9;
 pub mod decode;
 mod lift;
-mod link;
+
 mod listing;
 
 use shaderd_guest::{Failure, Recorder, Stage};
 use shaderd_ir::Module;
 
-use crate::decode::Container;
+use crate::decode::{Container, Program};
 
 /// How many bytes of `code` are the shader.
 pub fn extent(code: &[u8]) -> Result<usize, Failure> {
@@ -25,7 +25,7 @@ pub fn stage(code: &[u8]) -> Result<Stage, Failure> {
     if d3d9::is_bytecode(code) {
         return Ok(d3d9::decode::Version::of(code)?.stage);
     }
-    Ok(Container::parse(code)?.program()?.stage)
+    Ok(Program::of(&Container::parse(code)?)?.version.stage)
 }
 
 /// Lifts a shader, which must be of `stage`. The module's variables are not yet in SSA form.

@@ -2,11 +2,9 @@
 
 use std::fmt::Write;
 
-use shaderd_guest::{Failure, Stage};
+use shaderd_guest::Failure;
 
-use crate::decode::{
-    Container, Instruction, Opcode, Operand, Register, Signature, Tokens, bits, components,
-};
+use crate::decode::{Container, Instruction, Opcode, Operand, Program, Register, Tokens, bits};
 
 const DIMENSIONS: &str = "unknown buffer texture1d texture2d texture2dms texture3d texturecube \
     texture1darray texture2darray texture2dmsarray texturecubearray raw_buffer structured_buffer";
@@ -29,51 +27,19 @@ const REGISTERS: &str = "r v o x l d s t cb icb l vPrim oDepth null rasterizer o
 /// The signatures, and then a line for each instruction with its offset in the container.
 pub fn list(code: &[u8]) -> Result<String, Failure> {
     let container = Container::parse(code)?;
-    let program = container.program()?;
-    let mut text = String::new();
-    list_signature(&mut text, "input", container.inputs)?;
-    list_signature(&mut text, "output", container.outputs)?;
-    list_signature(&mut text, "patch", container.patch_constants)?;
-    let profile = match program.stage {
-        Stage::VertexA | Stage::Vertex => "vs",
-        Stage::TessControl => "hs",
-        Stage::TessEval => "ds",
-        Stage::Geometry => "gs",
-        Stage::Fragment => "ps",
-        Stage::Compute => "cs",
-    };
-    _ = writeln!(text, "{profile}_{}_{}", program.model.0, program.model.1);
-
+    let program = Program::of(&container)?;
+    let mut text = container.list_signatures()?;
+    _ = writeln!(text, "{}", program.version.profile());
     let (mut tokens, mut depth) = (program.instructions, 0_usize);
     while !tokens.is_empty() {
         use Opcode::*;
         let i = Instruction::decode(&mut tokens)?;
-        let line = line(&i, program.model >= (5, 1)).map_err(|failure| i.blame(failure))?;
+        let line = line(&i, program.version.model >= (5, 1)).map_err(|failure| i.blame(failure))?;
         depth = depth.saturating_sub(matches!(i.opcode, Else | Endif | Endloop | Endswitch).into());
         _ = writeln!(text, "{:#06x}  {:2$}{line}", i.offset, "", 2 * depth.min(16));
         depth += usize::from(matches!(i.opcode, If | Else | Loop | Switch));
     }
     Ok(text)
-}
-
-fn list_signature(text: &mut String, kind: &str, signature: Signature) -> Result<(), Failure> {
-    for element in signature.elements()? {
-        let (name, index) = (element.name.escape_ascii(), element.semantic_index);
-        _ = write!(text, "// {kind} {name}{index}: {}", element.scalar);
-        if element.register != u32::MAX {
-            _ = write!(
-                text,
-                ", register {}.{}",
-                element.register,
-                letters(components(element.mask))
-            );
-        }
-        if element.stream != 0 {
-            _ = write!(text, " of stream {}", element.stream);
-        }
-        text.push('\n');
-    }
-    Ok(())
 }
 
 /// The word with that number in a list, or else the number.

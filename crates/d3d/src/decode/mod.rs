@@ -1,15 +1,12 @@
-//! Bytes to chunks, signatures and instructions. Nothing here knows what an instruction does.
+//! Bytes to instructions. Nothing here knows what an instruction does.
 
-mod container;
 mod instruction;
 mod opcode;
 mod operand;
-mod signature;
-mod tokens;
+mod program;
 
-pub use container::{Container, Program};
 pub use instruction::{Instruction, ViewKind};
 pub use opcode::Opcode;
-pub use operand::{Index, Operand, Register, components};
-pub use signature::{Element, Signature, SystemValue};
-pub use tokens::{Tokens, bits};
+pub use operand::{Index, Operand, Register};
+pub use program::Program;
+pub use shaderd_direct3d::{Container, Element, SystemValue, Tokens, Version, bits, components};

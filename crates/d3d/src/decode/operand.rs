@@ -3,7 +3,7 @@
 use shaderd_guest::Failure;
 use strum::FromRepr;
 
-use super::{Tokens, bits};
+use super::{Tokens, bits, components};
 
 /// How deep an index may hold another. FXC stops at two.
 const MAX_INDEX_DEPTH: u32 = 4;
@@ -89,11 +89,6 @@ pub struct Operand<'a> {
     pub indices: [Index; 3],
     pub immediate: [u32; 4],
     tokens: Tokens<'a>,
-}
-
-/// The components in a mask, lowest first.
-pub fn components(mask: u8) -> impl Iterator<Item = usize> {
-    (0..4).filter(move |component| mask & (1 << component) != 0)
 }
 
 const IDENTITY: u8 = 0b11_10_01_00;

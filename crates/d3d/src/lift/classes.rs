@@ -1,10 +1,11 @@
 //! Class linkage. The client binds the instances as a constant buffer, so they make no variants.
 
 use hashbrown::HashMap;
+use shaderd_direct3d::views::{Contents, constants};
 use shaderd_guest::{Class, Count, Descriptor, Failure, Slot, Source};
 use shaderd_ir::{Block, Op, Resource, ResourceId, Terminator, Type, Value};
 
-use super::contents::{Contents, constants, read_only};
+use super::contents::read_only;
 use super::registers::{Components, swizzle, undeclared};
 use super::views::wrong_kind;
 use super::{Decoded, Lifted, Lifter};

@@ -1,27 +1,11 @@
 //! What a declaration says that a register holds, and the descriptor for it.
 
+use shaderd_direct3d::views::{self, Contents, MAX_STRIDE};
 use shaderd_guest::{Class, Count, Descriptor, Dimension, Failure, ImageShape, Scalar, Slot};
 
 use super::Lifted;
-use super::registers::MAX_VECTORS;
+
 use crate::decode::{Operand, ViewKind};
-
-pub(super) const MAX_STRIDE: u32 = 2048;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Contents {
-    Constants,
-    Sampler,
-    Texels(ImageShape),
-    Raw,
-    Structured { stride: u32 },
-}
-
-/// A size of 0 means an unknown one.
-pub(super) fn constants(vectors: u32) -> (Contents, Descriptor) {
-    let vectors = if (1..MAX_VECTORS).contains(&vectors) { vectors } else { MAX_VECTORS };
-    (Contents::Constants, Descriptor::UniformBuffer { size: 16 * vectors })
-}
 
 /// Of a resource that only an instruction describes.
 pub(super) fn read_only(kind: ViewKind) -> Lifted<(Contents, Descriptor)> {
@@ -35,12 +19,7 @@ pub(super) fn read_only(kind: ViewKind) -> Lifted<(Contents, Descriptor)> {
 }
 
 pub(super) fn texels(kind: ViewKind, writable: bool) -> Lifted<(Contents, Descriptor)> {
-    let shape = image_shape(kind, writable)?;
-    let descriptor = match writable {
-        true => Descriptor::StorageImage { shape, format: None },
-        false => Descriptor::SampledImage { shape },
-    };
-    Ok((Contents::Texels(shape), descriptor))
+    Ok(views::texels(image_shape(kind, writable)?, writable))
 }
 
 /// The first slot and the length of a range of Shader Model 5.1.

@@ -6,7 +6,6 @@ use super::{Decoded, Lifted, Lifter};
 use crate::decode::{Opcode, Register, bits};
 
 const IMMEDIATE_CONSTANT_BUFFER: u32 = 3;
-const MAX_THREADS: u32 = 1024;
 
 impl<'a> Lifter<'a, '_> {
     /// Takes declarations off the code, up to the first instruction.
@@ -32,7 +31,8 @@ impl<'a> Lifter<'a, '_> {
                     i.flag(13) && self.module.stage == Stage::Fragment;
             }
             DclThreadGroup => {
-                self.declare_thread_group([rest.read()?, rest.read()?, rest.read()?])?
+                self.only_in(Stage::Compute)?;
+                self.linker().set_thread_group([rest.read()?, rest.read()?, rest.read()?])?
             }
             DclIndexableTemp => self.declare_array(rest.read()?, rest.read()?)?,
             Customdata if bits(i.token, 11, 21) == IMMEDIATE_CONSTANT_BUFFER => {
@@ -78,17 +78,6 @@ impl<'a> Lifter<'a, '_> {
             _ => return Ok(false),
         }
         Ok(true)
-    }
-
-    fn declare_thread_group(&mut self, size: [u32; 3]) -> Lifted {
-        self.only_in(Stage::Compute)?;
-        if !(1..=MAX_THREADS).contains(&size.into_iter().fold(1, u32::saturating_mul)) {
-            return Err(Failure::malformed(format!(
-                "a thread group must have 1 to {MAX_THREADS} threads"
-            )));
-        }
-        self.module.modes.workgroup_size = Some(size);
-        Ok(())
     }
 
     /// Runs between the last declaration and the first instruction.

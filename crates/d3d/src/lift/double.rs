@@ -1,10 +1,10 @@
 //! Double precision. A register holds two doubles: in `xy` and in `zw`.
 
 use shaderd_guest::Failure;
-use shaderd_ir::arithmetic::{to_signed, to_unsigned};
+use shaderd_ir::arithmetic::{reciprocal, to_signed, to_unsigned};
 use shaderd_ir::{Op, Type, Value};
 
-use super::float::{choose, compare, reciprocal};
+use super::float::{choose, compare};
 use super::registers::{NO_COMPONENTS, Number};
 use super::{Decoded, Lifted, Lifter};
 use crate::decode::{Opcode, Operand};

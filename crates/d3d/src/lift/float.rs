@@ -1,6 +1,7 @@
 //! Single-precision arithmetic, comparisons and moves.
 
 use shaderd_guest::Stage;
+use shaderd_ir::arithmetic::reciprocal;
 use shaderd_ir::{Builder, Derivative, Op, Type, Value};
 
 use super::alu::Compute::{One, Two};
@@ -49,11 +50,6 @@ pub(super) fn compare(b: &mut Builder, op: Op, left: Value, right: Value) -> Val
 pub(super) fn choose(b: &mut Builder, condition: Value, if_set: Value, if_zero: Value) -> Value {
     let is_set = b.op_word(Op::INe, condition, 0);
     b.select(is_set, if_set, if_zero)
-}
-
-pub(super) fn reciprocal(b: &mut Builder, x: Value) -> Value {
-    let one = b.float_like(x, 1.0);
-    b.op(Op::FDiv, &[one, x])
 }
 
 impl Lifter<'_, '_> {

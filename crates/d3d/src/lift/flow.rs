@@ -295,18 +295,6 @@ impl<'a> Lifter<'a, '_> {
         self.flow.shared_exit = Some(self.b.function.add_block());
     }
 
-    pub fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self) -> Lifted) -> Lifted {
-        if let Some(holds) = self.b.function.bits(condition) {
-            return if holds == 0 { Ok(()) } else { then(self) };
-        }
-        let [inside, after] = [(); 2].map(|()| self.b.function.add_block());
-        self.b.branch(condition, inside, after);
-        self.b.switch_to(inside);
-        then(self)?;
-        self.continue_in(after);
-        Ok(())
-    }
-
     pub fn discard(&mut self, i: &Decoded) -> Lifted {
         self.only_in(Stage::Fragment)?;
         let next = self.b.function.add_block();

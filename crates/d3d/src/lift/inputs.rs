@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use shaderd_guest::{Failure, Semantic, Stage};
-use shaderd_ir::{
-    BuiltIn, Function, Interpolation, Op, Port, PortId, PortKind, Sampling, Type, Value,
+use shaderd_direct3d::link::{
+    REGISTERS, interpolation_mode, pixel_centre, register_number, snapped_offset, varying,
 };
+use shaderd_guest::{Failure, Stage};
+use shaderd_ir::{BuiltIn, Function, Interpolation, Op, PortId, Sampling, Type, Value};
 
 use super::registers::{Components, Number, swizzle};
 use super::{Decoded, Lifted, Lifter};
 use crate::decode::{Element, Index, Opcode, Operand, Register, SystemValue, bits};
-use crate::link::{REGISTERS, register_number, varying};
 
 pub(super) struct Inputs<'a> {
     pub signature: Vec<Element<'a>>,
@@ -87,7 +87,7 @@ impl Lifter<'_, '_> {
             if self.inputs.components[register][component].is_some() {
                 continue;
             }
-            let generated = system.and_then(|system| self.system_input(system, component));
+            let generated = system.and_then(|system| self.linker().system_input(system, component));
             self.inputs.components[register][component] =
                 Some(match (generated, self.module.stage) {
                     (Some(value), _) => Component { value, interpolated: None },
@@ -109,41 +109,22 @@ impl Lifter<'_, '_> {
         Ok(())
     }
 
-    /// In a shader that runs once a sample, Vulkan's position is always the sample's.
     pub fn centre_position(&mut self) {
         let Some(register) = self.inputs.pixel_position.filter(|_| self.module.modes.per_sample)
         else {
             return;
         };
         for axis in self.inputs.components[register][..2].iter_mut().flatten() {
-            let corner = self.b.op(Op::Floor, &[axis.value]);
-            axis.value = self.b.op_word(Op::FAdd, corner, 0.5_f32.to_bits());
+            axis.value = pixel_centre(&mut self.b, axis.value);
         }
     }
 
     fn attribute(&mut self, register: usize, component: usize) -> Lifted<Value> {
-        let location = register as u32;
-        let element = self.inputs.signature.iter().find(|element| element.register == location);
-        let element = element.ok_or_else(|| {
+        let element = self.inputs.signature.iter().find(|it| it.register == register as u32);
+        let element = *element.ok_or_else(|| {
             Failure::malformed(format!("v{register} is not in the input signature"))
         })?;
-        let is_same = |port: &Port| matches!(port.kind, PortKind::Attribute { location: other, .. } if other == location);
-        let port = self.module.ports.position(is_same).unwrap_or_else(|| {
-            let semantic = Semantic {
-                name: String::from_utf8_lossy(element.name).into_owned(),
-                index: element.semantic_index,
-            };
-            let kind = PortKind::Attribute { location, semantic: Some(semantic) };
-            self.module.ports.push(Port {
-                kind,
-                is_output: false,
-                ty: Type::Vec4,
-                scalar: element.scalar,
-                array_length: None,
-            })
-        });
-        let vector = self.linker().load(port);
-        Ok(self.b.extract(vector, component))
+        Ok(self.linker().attribute(&element, component))
     }
 
     /// A component that was not declared reads as 0.
@@ -187,7 +168,10 @@ impl Lifter<'_, '_> {
             Opcode::EvalSampleIndex => {
                 (Op::InputAtSample, Some(self.read_scalar(location, Number::Integer)?))
             }
-            _ => (Op::InputAtOffset, Some(self.snapped_offset(location)?)),
+            _ => {
+                let steps = self.read(location, 0b11, Number::Integer)?;
+                (Op::InputAtOffset, Some(snapped_offset(&mut self.b, [steps[0], steps[1]])))
+            }
         };
         let evaluate = |l: &mut Self, register: usize, component: usize| match l.inputs.components
             [register][component]
@@ -203,33 +187,4 @@ impl Lifter<'_, '_> {
         }
         self.write(i, destination, values)
     }
-
-    /// Each axis counts sixteenths of a pixel, in four signed bits.
-    fn snapped_offset(&mut self, source: &Operand) -> Lifted<Value> {
-        let offset = self.read(source, 0b11, Number::Integer)?;
-        let axes = [offset[0], offset[1]].map(|axis| {
-            let steps = self.sign_extend(axis, 4);
-            let steps = self.b.op(Op::SToF, &[steps]);
-            self.b.op_word(Op::FMul, steps, 0.0625_f32.to_bits())
-        });
-        Ok(self.b.vector(&axes))
-    }
-
-    pub fn sign_extend(&mut self, value: Value, width: u32) -> Value {
-        let [offset, width] = [0, width].map(|word| self.b.word(word));
-        self.b.op(Op::SBitExtract, &[value, offset, width])
-    }
-}
-
-fn interpolation_mode(mode: u32) -> Lifted<(Interpolation, Sampling)> {
-    Ok(match mode {
-        0 | 1 => (Interpolation::Flat, Sampling::Center),
-        2 => (Interpolation::Perspective, Sampling::Center),
-        3 => (Interpolation::Perspective, Sampling::Centroid),
-        4 => (Interpolation::Linear, Sampling::Center),
-        5 => (Interpolation::Linear, Sampling::Centroid),
-        6 => (Interpolation::Perspective, Sampling::Sample),
-        7 => (Interpolation::Linear, Sampling::Sample),
-        _ => return Err(Failure::malformed(format!("unknown interpolation mode {mode}"))),
-    })
 }

@@ -1,7 +1,10 @@
 //! Integer arithmetic, logic and bit fields.
 
-use shaderd_ir::arithmetic::{count_from_top, masked_differences, wrapping_shift, wrapping_span};
-use shaderd_ir::{Builder, Op, Value};
+use shaderd_direct3d::integer::{
+    add_with_carry, divide, extract_field, insert_field, subtract_with_borrow,
+};
+use shaderd_ir::Op;
+use shaderd_ir::arithmetic::{count_from_top, masked_differences, wrapping_shift};
 
 use super::alu::Compute::{One, Two};
 use super::alu::Rule;
@@ -20,11 +23,8 @@ pub(super) fn rule(opcode: Opcode) -> Option<Rule> {
         Opcode::Imul => Two(|b, x| [b.op(Op::SMulHigh, x), b.op(Op::IMul, x)]),
         Opcode::Umul => Two(|b, x| [b.op(Op::UMulHigh, x), b.op(Op::IMul, x)]),
         Opcode::Udiv => Two(|b, x| divide(b, x[0], x[1])),
-        Opcode::Uaddc => Two(|b, x| {
-            let sum = b.op(Op::IAdd, x);
-            [sum, one_if_below(b, sum, x[0])]
-        }),
-        Opcode::Usubb => Two(|b, x| [b.op(Op::ISub, x), one_if_below(b, x[0], x[1])]),
+        Opcode::Uaddc => Two(|b, x| add_with_carry(b, x[0], x[1])),
+        Opcode::Usubb => Two(|b, x| subtract_with_borrow(b, x[0], x[1])),
         Opcode::Imin => One(|b, x| b.op(Op::SMin, x)),
         Opcode::Imax => One(|b, x| b.op(Op::SMax, x)),
         Opcode::Umin => One(|b, x| b.op(Op::UMin, x)),
@@ -50,33 +50,10 @@ pub(super) fn rule(opcode: Opcode) -> Option<Rule> {
         Opcode::FirstbitLo => One(|b, x| b.op(Op::FindLsb, x)),
         Opcode::FirstbitHi => One(|b, x| count_from_top(b, Op::UFindMsb, x[0])),
         Opcode::FirstbitShi => One(|b, x| count_from_top(b, Op::SFindMsb, x[0])),
-        Opcode::Ubfe => One(|b, x| extract(b, Op::UBitExtract, x)),
-        Opcode::Ibfe => One(|b, x| extract(b, Op::SBitExtract, x)),
-        Opcode::Bfi => One(|b, x| {
-            let [offset, width] = wrapping_span(b, x[1], x[0]);
-            b.op(Op::BitInsert, &[x[3], x[2], offset, width])
-        }),
+        Opcode::Ubfe => One(|b, x| extract_field(b, Op::UBitExtract, x)),
+        Opcode::Ibfe => One(|b, x| extract_field(b, Op::SBitExtract, x)),
+        Opcode::Bfi => One(insert_field),
         _ => return None,
     };
     Some(Rule { sources: Number::Integer, compute })
-}
-
-/// Dividing by zero gives all ones, as quotient and as remainder.
-fn divide(b: &mut Builder, dividend: Value, divisor: Value) -> [Value; 2] {
-    let is_zero = b.op_word(Op::IEq, divisor, 0);
-    let (safe, ones) = (b.op_word(Op::UMax, divisor, 1), b.word(u32::MAX));
-    [Op::UDiv, Op::URem].map(|op| {
-        let result = b.op(op, &[dividend, safe]);
-        b.select(is_zero, ones, result)
-    })
-}
-
-fn one_if_below(b: &mut Builder, left: Value, right: Value) -> Value {
-    let (below, one) = (b.op(Op::ULt, &[left, right]), b.word(1));
-    b.or_zero(below, one)
-}
-
-fn extract(b: &mut Builder, op: Op, x: &[Value]) -> Value {
-    let [offset, width] = wrapping_span(b, x[1], x[0]);
-    b.op(op, &[x[2], offset, width])
 }

@@ -1,16 +1,15 @@
 //! Raw and structured memory, atomics and barriers.
 
-use shaderd_guest::{Class, Scalar, Stage};
+use shaderd_direct3d::views::{
+    Contents, confine_structure, count, load_word, make_coherent, structure_word,
+};
+use shaderd_guest::{Scalar, Stage};
 use shaderd_ir::{Atomic, Barrier, Op, Resource, Type, Value};
 
-use super::contents::Contents;
 use super::registers::Number;
 use super::views::{View, wrong_kind};
 use super::{Decoded, Lifted, Lifter};
 use crate::decode::{Opcode, Operand};
-
-/// No buffer reaches this far, and a structure that starts here still ends below 4 GiB.
-const BEYOND_ANY_BUFFER: u32 = 0xffff_f000;
 
 /// The first word of an access to raw or structured memory.
 #[derive(Clone, Copy)]
@@ -28,12 +27,7 @@ impl Lifter<'_, '_> {
         // Vulkan cannot tell whether a buffer is mapped.
         self.write_with_status(i, memory, None, |lifter, component| {
             let address = lifter.word_address(words, component);
-            match words.view.writable {
-                true => lifter.b.op(Op::Load, &[words.handle, address]),
-                false => {
-                    lifter.b.op(Op::Fetch, &[words.handle, address, Value::ABSENT, Value::ABSENT])
-                }
-            }
+            load_word(&mut lifter.b, words.handle, address, words.view.writable)
         })
     }
 
@@ -67,15 +61,10 @@ impl Lifter<'_, '_> {
         let first = match (view.contents, address) {
             (Contents::Raw, &[offset]) => self.b.op_word(Op::UShr, offset, 2),
             (Contents::Structured { stride }, &[mut index, offset]) => {
-                // An index that is out of range must not wrap round into it.
                 if self.module.resources[view.id].descriptor().is_some() {
-                    index = self.b.op_word(Op::UMin, index, BEYOND_ANY_BUFFER / stride);
+                    index = confine_structure(&mut self.b, index, stride);
                 }
-                let parts = [
-                    self.b.op_word(Op::IMul, index, stride / 4),
-                    self.b.op_word(Op::UShr, offset, 2),
-                ];
-                self.b.op(Op::IAdd, &parts)
+                structure_word(&mut self.b, index, stride, offset)
             }
             _ => return Err(wrong_kind(memory)),
         };
@@ -123,19 +112,9 @@ impl Lifter<'_, '_> {
         Ok((words.handle, self.word_address(words, 0)))
     }
 
-    /// Counting up gives the old value, and counting down the new one.
     pub fn counter(&mut self, i: &Decoded) -> Lifted {
         let counter = self.counter_of(&i.operands[1])?;
-        let counts_up = i.opcode == Opcode::ImmAtomicAlloc;
-        let [address, step] =
-            [0, if counts_up { 1 } else { u32::MAX }].map(|word| self.b.word(word));
-        let old = self.b.inst(
-            Op::Atomic,
-            Type::B32,
-            Atomic::Add as u64,
-            &[counter, address, step, Value::ABSENT],
-        );
-        let result = if counts_up { old } else { self.b.op(Op::IAdd, &[old, step]) };
+        let result = count(&mut self.b, counter, i.opcode == Opcode::ImmAtomicAlloc);
         self.write(i, &i.operands[0], [result; 4])
     }
 
@@ -149,15 +128,11 @@ impl Lifter<'_, '_> {
         if barrier.wait || barrier.shared_memory || barrier.group_memory {
             self.only_in(Stage::Compute)?;
         }
-        // Direct3D makes every UAV coherent within a group. Vulkan does so only if it is asked.
+
         if (barrier.group_memory || barrier.device_memory)
             && !std::mem::replace(&mut self.views.fenced, true)
         {
-            for resource in &mut self.module.resources {
-                if let Resource::Bound { slot, coherent, .. } = resource {
-                    *coherent |= slot.class == Class::ReadWrite;
-                }
-            }
+            make_coherent(&mut self.module);
         }
         self.b.inst(Op::Barrier, Type::Void, barrier.to_immediate(), &[]);
         Ok(())

@@ -22,11 +22,11 @@ mod texture;
 mod tiled;
 mod views;
 
+use shaderd_direct3d::link::{Emitter, Geometry, Linkage, Linker};
 use shaderd_guest::{Failure, Recorder, Stage};
 use shaderd_ir::{Builder, FloatRules, Function, Module, Op};
 
-use crate::decode::{Container, Instruction, Opcode, Operand, Tokens, bits};
-use crate::link::{Linkage, Linker};
+use crate::decode::{Container, Instruction, Opcode, Operand, Program, Tokens, bits};
 
 /// Instructions lifted, counting a subroutine's at each call.
 const MAX_STEPS: usize = 1 << 21;
@@ -35,10 +35,10 @@ type Lifted<T = ()> = Result<T, Failure>;
 
 pub fn lift(code: &[u8], recorder: &mut Recorder) -> Result<Module, Failure> {
     let container = Container::parse(code)?;
-    let program = container.program()?;
-    let stage = program.stage;
-    let (major, minor) = program.model;
-    if !matches!(program.model, (4 | 5, 0 | 1)) {
+    let program = Program::of(&container)?;
+    let stage = program.version.stage;
+    let (major, minor) = program.version.model;
+    if !matches!(program.version.model, (4 | 5, 0 | 1)) {
         return Err(Failure::unsupported(format!("Shader Model {major}.{minor}")));
     }
 
@@ -58,10 +58,11 @@ pub fn lift(code: &[u8], recorder: &mut Recorder) -> Result<Module, Failure> {
         linkage: Default::default(),
         files: Default::default(),
         geometry: Default::default(),
+        emitter: None,
         patch: Default::default(),
         classes: Default::default(),
     };
-    lifter.views.has_ranges = program.model == (5, 1);
+    lifter.views.has_ranges = program.version.model == (5, 1);
     lifter.run(&container)?;
     let mut module = lifter.module;
     module.function = std::mem::take(lifter.b.function);
@@ -87,7 +88,8 @@ struct Lifter<'a, 'r> {
     steps: usize,
     linkage: Linkage,
     files: primitives::Files,
-    geometry: geometry::Geometry,
+    geometry: Geometry,
+    emitter: Option<Emitter>,
     patch: tessellation::Patch,
     classes: classes::Classes<'a>,
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use shaderd_direct3d::link::{RegisterSet, register_number};
 use shaderd_guest::{Failure, Stage};
 use shaderd_ir::{BuiltIn, DepthBound, Op, Type, Value, Variable};
 
@@ -9,7 +10,6 @@ use super::inputs::{IndexRanges, system_value};
 use super::registers::{Components, Place, undeclared};
 use super::{Decoded, Lifted, Lifter};
 use crate::decode::{Element, Operand, Register, components};
-use crate::link::{RegisterSet, register_number};
 
 pub(super) struct Outputs<'a> {
     pub signature: Vec<Element<'a>>,
@@ -84,8 +84,7 @@ impl Lifter<'_, '_> {
         (0..)
             .zip(&mut streams)
             .try_for_each(|(number, stream)| stream.include(&signature, number))?;
-        self.geometry.streams = self.linker().plan_streams(&streams)?;
-        Ok(())
+        self.linker().plan_streams(&streams)
     }
 
     pub fn locate_output(&mut self, destination: &Operand) -> Lifted<Place> {

@@ -1,5 +1,6 @@
 //! The inputs of the stages that see whole primitives: geometry, hull and domain shaders.
 
+use shaderd_direct3d::link::{Linker, RegisterSet, Word};
 use shaderd_guest::{Failure, Stage};
 use shaderd_ir::{Op, Value};
 
@@ -7,7 +8,6 @@ use super::inputs::{IndexRanges, system_value};
 use super::registers::Components;
 use super::{Decoded, Lifted, Lifter};
 use crate::decode::{Operand, Register, SystemValue};
-use crate::link::{Linker, RegisterSet, Word};
 
 /// The registers of one [`Word`] kind.
 #[derive(Default)]

@@ -3,14 +3,15 @@
 use std::ops::Range;
 
 use hashbrown::HashMap;
-use shaderd_guest::{Descriptor, Failure, Feature};
+use shaderd_direct3d::views::{constant_address, table_word};
+use shaderd_guest::Failure;
 use shaderd_ir::{Builder, Op, Resource, ResourceId, Type, Value, Variable};
 
 use super::{Decoded, Lifted, Lifter};
 use crate::decode::{Index, Operand, Register, Tokens, components};
 
-/// Direct3D's limit on temporaries, on indexable ones, and on the vectors of a constant buffer.
-pub(super) const MAX_VECTORS: u32 = 4096;
+/// Direct3D's limit on temporaries, and on indexable ones.
+const MAX_VECTORS: u32 = 4096;
 
 /// A value for each component in some mask.
 pub(super) type Components = [Value; 4];
@@ -146,7 +147,9 @@ impl Lifter<'_, '_> {
                 let array = self.storage.immediate_constants.ok_or_else(|| undeclared("icb"))?;
                 let index = self.index(source, source.indices[0])?;
                 let (_, index) = array.confine(&mut self.b, index);
-                swizzle(source, mask, |component| self.table_word(array.columns[component], index))
+                swizzle(source, mask, |component| {
+                    table_word(&mut self.b, &self.module, array.columns[component], index)
+                })
             }
             Register::Input if !self.has_primitives() => self.read_input(
                 source,
@@ -163,17 +166,6 @@ impl Lifter<'_, '_> {
             },
         };
         Ok(values)
-    }
-
-    /// `index` must be inside the table.
-    pub fn table_word(&mut self, table: ResourceId, index: Value) -> Value {
-        if let (Resource::Table(words), Some(index)) =
-            (&self.module.resources[table], self.b.function.bits(index))
-        {
-            return self.b.word(words[index as usize]);
-        }
-        let handle = self.b.handle(table);
-        self.b.op(Op::Fetch, &[handle, index, Value::ABSENT, Value::ABSENT])
     }
 
     pub fn index(&mut self, operand: &Operand, index: Index) -> Lifted<Value> {
@@ -203,7 +195,6 @@ impl Lifter<'_, '_> {
         Ok((array, self.index(operand, operand.indices[1])?))
     }
 
-    /// What counts is the size of the buffer that is bound: games read past the size they declare.
     fn constant_vector(&mut self, source: &Operand) -> Lifted<Value> {
         let (source, row) = match source.indices[0].is_relative() {
             true => (&self.whole_range(source, Default::default())?, 2),
@@ -211,19 +202,10 @@ impl Lifter<'_, '_> {
         };
         let buffer = self.constant_buffer(source)?;
         let index = self.index(source, source.indices[row])?;
-        // The clamp keeps a huge index from wrapping round once it is in bytes.
-        let index = self.b.op_word(Op::UMin, index, MAX_VECTORS);
-        let reach = match self.b.function.bits(index).map(|index| index as u32) {
-            Some(MAX_VECTORS) => return Ok(self.b.word(0)),
-            Some(index) => index + 1,
-            None if self.recorder.has(Feature::RobustBuffers) => MAX_VECTORS,
-            None => 0,
+        let resource = &mut self.module.resources[buffer];
+        let Some(index) = constant_address(&mut self.b, self.recorder, resource, index) else {
+            return Ok(self.b.word(0));
         };
-        if let Resource::Bound { descriptor: Descriptor::UniformBuffer { size }, .. } =
-            &mut self.module.resources[buffer]
-        {
-            *size = (16 * reach).max(*size);
-        }
         let handle = self.handle(buffer, source)?;
         Ok(self.b.inst(Op::Fetch, Type::Vec4, 0, &[handle, index, Value::ABSENT, Value::ABSENT]))
     }

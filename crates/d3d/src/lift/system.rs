@@ -1,61 +1,13 @@
 //! The values that the pipeline generates.
 
-use shaderd_guest::{Failure, Feature, RuntimeValue, Stage};
+use shaderd_guest::{Failure, Stage};
 use shaderd_ir::{BuiltIn, Op, Type, Value};
 
-use super::float::reciprocal;
 use super::registers::Components;
 use super::{Lifted, Lifter};
-use crate::decode::{Register, SystemValue};
+use crate::decode::Register;
 
 impl Lifter<'_, '_> {
-    /// `None` for a system value that comes to this stage as a plain input.
-    pub fn system_input(&mut self, system: SystemValue, component: usize) -> Option<Value> {
-        Some(match (self.module.stage, system) {
-            (Stage::Vertex, SystemValue::VertexId) => self.count_in_draw(
-                BuiltIn::VertexIndex,
-                BuiltIn::BaseVertex,
-                RuntimeValue::BaseVertex,
-            ),
-            (Stage::Vertex, SystemValue::InstanceId) => self.count_in_draw(
-                BuiltIn::InstanceIndex,
-                BuiltIn::BaseInstance,
-                RuntimeValue::BaseInstance,
-            ),
-            (Stage::Fragment, SystemValue::Position) => {
-                let position = self.built_in(BuiltIn::FragCoord);
-                let value = self.b.extract(position, component);
-                // Direct3D gives clip w itself, Vulkan its reciprocal.
-                if component == 3 { reciprocal(&mut self.b, value) } else { value }
-            }
-            (Stage::Fragment, SystemValue::IsFrontFace) => {
-                let is_front = self.built_in(BuiltIn::FrontFacing);
-                self.b.mask(is_front)
-            }
-            (Stage::Fragment, SystemValue::PrimitiveId) => self.built_in(BuiltIn::PrimitiveId),
-            (Stage::Fragment, SystemValue::SampleIndex) => self.built_in(BuiltIn::SampleId),
-            (Stage::Fragment, SystemValue::RenderTargetArrayIndex) => self.built_in(BuiltIn::Layer),
-            (Stage::Fragment, SystemValue::ViewportArrayIndex) => {
-                self.built_in(BuiltIn::ViewportIndex)
-            }
-            _ => return None,
-        })
-    }
-
-    /// Vulkan's indices start at the draw's base, Direct3D's at 0.
-    fn count_in_draw(&mut self, index: BuiltIn, base: BuiltIn, pushed_base: RuntimeValue) -> Value {
-        let index = self.built_in(index);
-        let base = match self.recorder.has(Feature::DrawParameters) {
-            true => self.built_in(base),
-            false => self.runtime_value(pushed_base),
-        };
-        self.b.op(Op::ISub, &[index, base])
-    }
-
-    pub fn runtime_value(&mut self, value: RuntimeValue) -> Value {
-        self.b.inst(Op::Runtime, Type::B32, value as u64, &[])
-    }
-
     /// An input that is a register type of its own.
     pub fn special_input(&mut self, register: Register) -> Lifted<Components> {
         let value = match (self.module.stage, register) {

@@ -3,22 +3,19 @@
 //! Each invocation of the control stage runs the control point phase. The first then runs every
 //! instance of the fork and join phases in turn, with the patch constants in variables.
 
-use shaderd_guest::{Failure, Stage, TessDomain, TessOutput, TessSpacing};
-use shaderd_ir::{Barrier, BuiltIn, Op, Primitives, Terminator, Type};
+use shaderd_direct3d::link::{Level, Tessellator, Word, count_up_to, register_number};
+use shaderd_guest::{Failure, Stage};
+use shaderd_ir::{BuiltIn, Primitives};
 
-use super::geometry::count_up_to;
 use super::{Decoded, Lifted, Lifter};
 use crate::decode::{Element, Instruction, Opcode, Tokens, bits, components};
-use crate::link::{Level, Word, register_number};
 
 /// One for each word of the patch constants.
 const MAX_INSTANCES: u32 = 128;
 
 #[derive(Default)]
 pub(super) struct Patch {
-    domain: Option<TessDomain>,
-    spacing: Option<TessSpacing>,
-    output: Option<TessOutput>,
+    tessellator: Tessellator,
     levels: Vec<Level>,
     instances: u32,
     /// Which instance of its phase is being lifted.
@@ -27,16 +24,6 @@ pub(super) struct Patch {
     pub control_points: Option<Word>,
     /// Some phase reads what another invocation wrote.
     pub reads_outputs: bool,
-}
-
-/// The option with this number, counting from 1.
-fn choice<T: Copy>(number: u32, options: &[T]) -> Lifted<Option<T>> {
-    let option = options.get(number.wrapping_sub(1) as usize).copied();
-    option.map(Some).ok_or_else(|| Failure::malformed(format!("unknown mode {number}")))
-}
-
-fn declared<T>(setting: Option<T>, name: &str) -> Lifted<T> {
-    setting.ok_or_else(|| Failure::malformed(format!("the tessellator's {name} is not declared")))
 }
 
 /// Takes the next phase off `code`, without the instruction that starts it.
@@ -51,7 +38,7 @@ fn split_phase<'a>(code: &mut Tokens<'a>) -> Lifted<(Instruction<'a>, Tokens<'a>
 
 impl<'a> Lifter<'a, '_> {
     pub fn declare_tessellation(&mut self, i: &Decoded) -> Lifted {
-        use {Opcode::*, TessOutput::*, TessSpacing::*};
+        use Opcode::*;
         if self.module.stage != Stage::TessEval {
             self.only_in(Stage::TessControl)?;
         }
@@ -67,19 +54,10 @@ impl<'a> Lifter<'a, '_> {
                 let kind = if is_input { Word::InputVertex } else { Word::OutputVertex };
                 self.files[kind as usize].vertices = control;
             }
-            DclTessellatorDomain => {
-                patch.domain = choice(
-                    control,
-                    &[TessDomain::Isolines, TessDomain::Triangles, TessDomain::Quads],
-                )?
-            }
-            // The compiler's code rounds factors to powers of two, and keeps them to their maximum.
-            DclTessellatorPartitioning => {
-                patch.spacing = choice(control, &[Equal, Equal, FractionalOdd, FractionalEven])?
-            }
-            DclTessellatorOutputPrimitive => {
-                patch.output = choice(control, &[Points, Lines, TrianglesCw, TrianglesCcw])?
-            }
+            DclTessellatorDomain => patch.tessellator.set_domain(control)?,
+            DclTessellatorPartitioning => patch.tessellator.set_partitioning(control)?,
+            DclTessellatorOutputPrimitive => patch.tessellator.set_output(control)?,
+            // The compiler's code keeps factors to their maximum.
             _ => {}
         }
         Ok(())
@@ -105,18 +83,10 @@ impl<'a> Lifter<'a, '_> {
         Ok(())
     }
 
-    /// The hull shader states all of the tessellator's modes, as only it knows them.
     pub fn begin_tessellation(&mut self) -> Lifted {
-        let domain = declared(self.patch.domain, "domain")?;
-        self.module.primitives = Some(match self.module.stage {
-            Stage::TessEval => Primitives::Domain(domain),
-            _ => Primitives::Hull {
-                vertices: self.files[Word::OutputVertex as usize].vertices.max(1),
-                domain,
-                spacing: declared(self.patch.spacing, "partitioning")?,
-                output: declared(self.patch.output, "output primitive")?,
-            },
-        });
+        let points = self.files[Word::OutputVertex as usize].vertices;
+        self.module.primitives =
+            Some(self.patch.tessellator.primitives(self.module.stage, points)?);
         Ok(())
     }
 
@@ -126,7 +96,7 @@ impl<'a> Lifter<'a, '_> {
         self.control_points(&mut code)?;
 
         // Only the phases tell whether this block must end in a barrier.
-        let (head, first, end) = (self.b.block(), self.fresh_block(), self.b.function.add_block());
+        let blocks = [self.b.block(), self.fresh_block()];
         while !code.is_empty() {
             let (start, phase) = split_phase(&mut code)?;
             if !matches!(start.opcode, Opcode::HsForkPhase | Opcode::HsJoinPhase) {
@@ -138,19 +108,8 @@ impl<'a> Lifter<'a, '_> {
             (self.outputs.streams[0], std::mem::take(&mut self.patch.levels));
         outputs.include(constants, 0)?;
         self.linker().plan_patch_constants(&outputs, &levels);
-        self.linker().store_outputs(0);
-        self.b.jump(end);
-
-        self.b.switch_to(head);
-        if self.patch.reads_outputs {
-            let barrier = Barrier { wait: true, ..Barrier::default() };
-            self.b.inst(Op::Barrier, Type::Void, barrier.to_immediate(), &[]);
-        }
-        let invocation = self.built_in(BuiltIn::InvocationId);
-        let is_first = self.b.op_word(Op::IEq, invocation, 0);
-        self.b.branch(is_first, first, end);
-        self.b.switch_to(end);
-        self.b.terminate(Terminator::Return);
+        let reads_outputs = self.patch.reads_outputs;
+        self.linker().end_hull(blocks, reads_outputs);
         Ok(())
     }
 

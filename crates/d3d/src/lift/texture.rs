@@ -1,31 +1,13 @@
 //! Texel loads and stores, sampling and gathering.
 
+use shaderd_direct3d::images::{Image, gather_offset};
 use shaderd_guest::{Dimension, Failure, Scalar, Stage};
 use shaderd_ir::{Op, Type, Value};
 
 use super::registers::Number;
-use super::views::Image;
+
 use super::{Decoded, Lifted, Lifter};
 use crate::decode::Opcode;
-
-impl Image {
-    /// The components of a position within one layer, and of a gradient.
-    fn axes(&self) -> usize {
-        match self.shape.dimension {
-            Dimension::Buffer | Dimension::D1 => 1,
-            Dimension::D2 => 2,
-            Dimension::D3 | Dimension::Cube => 3,
-        }
-    }
-
-    fn coordinates(&self) -> usize {
-        self.axes() + usize::from(self.shape.arrayed)
-    }
-
-    fn can_compare(&self) -> bool {
-        self.shape.scalar == Scalar::Float && self.shape.dimension != Dimension::D3
-    }
-}
 
 impl Lifter<'_, '_> {
     pub fn load_texel(&mut self, i: &Decoded) -> Lifted {
@@ -74,8 +56,7 @@ impl Lifter<'_, '_> {
     pub fn sample(&mut self, i: &Decoded) -> Lifted {
         let [_, address, resource, sampler, first, second, ..] = &i.operands;
         let compares = matches!(i.opcode, Opcode::SampleC | Opcode::SampleCLz);
-        let image =
-            self.image(resource, |image| image.has_levels() && (!compares || image.can_compare()))?;
+        let image = self.image(resource, |image| image.can_sample(compares))?;
         let [mut reference, mut level, mut bias, mut along_x, mut along_y] = [Value::ABSENT; 5];
         if compares {
             reference = self.read_scalar(first, Number::Float)?;
@@ -123,14 +104,11 @@ impl Lifter<'_, '_> {
         let [resource, sampler, reference] =
             [2, 3, 4].map(|index| &i.operands[index + usize::from(has_offset)]);
         let image = self.image(resource, |image| {
-            let is_flat = image.shape.dimension == Dimension::D2;
-            let fits = is_flat || (image.shape.dimension == Dimension::Cube && !has_offset);
-            fits && image.has_levels() && (!compares || image.can_compare())
+            image.can_gather(compares) && !(has_offset && image.shape.dimension == Dimension::Cube)
         })?;
         let offset = if has_offset {
             let offset = self.read(&i.operands[2], 0b11, Number::Integer)?;
-            let axes = [offset[0], offset[1]].map(|axis| self.sign_extend(axis, 6));
-            self.b.vector(&axes)
+            gather_offset(&mut self.b, [offset[0], offset[1]])
         } else {
             self.immediate_offset(i, image)?
         };

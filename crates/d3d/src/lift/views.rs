@@ -1,18 +1,17 @@
 //! The resources that a shader declares: `b`, `s`, `t`, `u` and `g` registers.
 
 use hashbrown::HashMap;
-use shaderd_guest::{
-    Class, Count, Descriptor, Dimension, Failure, ImageShape, Slot, Source, Stage,
+use shaderd_direct3d::images::{Image, SamplePatterns};
+use shaderd_direct3d::views::{
+    Contents, MAX_RANGES, MAX_SHARED_BYTES, MAX_STRIDE, constants, counters, element,
 };
-use shaderd_ir::{Op, Resource, ResourceId, Value};
+use shaderd_guest::{Class, Count, Descriptor, Failure, Slot, Source, Stage};
+use shaderd_ir::{Resource, ResourceId, Value};
 
-use super::contents::{Contents, MAX_STRIDE, constants, range, structured, texels};
+use super::contents::{range, structured, texels};
 use super::registers::undeclared;
 use super::{Decoded, Lifted, Lifter};
 use crate::decode::{Opcode, Operand, Register, ViewKind, bits};
-
-const MAX_SHARED_BYTES: u32 = 32 << 10;
-const MAX_VIEWS: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct Views {
@@ -21,8 +20,7 @@ pub(super) struct Views {
     declared: HashMap<(Register, u32), View>,
     counters: HashMap<ResourceId, ResourceId>,
     shared_bytes: u32,
-    /// The tables behind `samplepos`, once it has been used.
-    pub sample_positions: Option<[ResourceId; 2]>,
+    pub patterns: SamplePatterns,
     /// Some UAV is rasteriser-ordered.
     pub ordered: bool,
     /// A barrier has ordered UAV accesses.
@@ -34,22 +32,6 @@ pub(super) struct View {
     pub id: ResourceId,
     pub contents: Contents,
     pub writable: bool,
-}
-
-/// A texture, or a typed buffer.
-#[derive(Clone, Copy)]
-pub(super) struct Image {
-    pub handle: Value,
-    pub shape: ImageShape,
-    pub writable: bool,
-    /// The components of a texel's address, its layer included.
-    pub address_length: usize,
-}
-
-impl Image {
-    pub fn has_levels(&self) -> bool {
-        !(self.writable || self.shape.multisampled || self.shape.dimension == Dimension::Buffer)
-    }
 }
 
 fn name(register: Register, number: u32) -> String {
@@ -160,9 +142,9 @@ impl Lifter<'_, '_> {
     ) -> Lifted {
         if operand.register != register {
             return Err(wrong_kind(operand));
-        } else if self.views.declared.len() >= MAX_VIEWS && register != Register::SharedMemory {
+        } else if self.views.declared.len() >= MAX_RANGES && register != Register::SharedMemory {
             return Err(Failure::limit(format!(
-                "the shader declares more than {MAX_VIEWS} ranges"
+                "the shader declares more than {MAX_RANGES} ranges"
             )));
         }
         let writable = matches!(register, Register::Uav | Register::SharedMemory);
@@ -186,18 +168,14 @@ impl Lifter<'_, '_> {
         if view.contents == contents { Ok(view.id) } else { Err(wrong_kind(operand)) }
     }
 
-    /// The descriptor that an operand names. An index outside its range stays inside it.
+    /// The descriptor that an operand names.
     pub fn handle(&mut self, id: ResourceId, operand: &Operand) -> Lifted<Value> {
-        let (first, count) = match self.module.resources[id] {
-            Resource::Bound { slot, count, .. } if count != Count::ONE => (slot.index, count),
-            _ => return Ok(self.b.handle(id)),
-        };
-        let register = self.index(operand, operand.indices[1])?;
-        let mut index = self.b.op_word(Op::IAdd, register, first.wrapping_neg());
-        if let Count::Fixed(count) = count {
-            index = self.b.op_word(Op::UMin, index, count - 1);
+        if !matches!(self.module.resources[id], Resource::Bound { count, .. } if count != Count::ONE)
+        {
+            return Ok(self.b.handle(id));
         }
-        Ok(self.b.element(id, index, !operand.non_uniform))
+        let register = self.index(operand, operand.indices[1])?;
+        Ok(element(&mut self.b, &self.module, id, register, !operand.non_uniform))
     }
 
     pub fn constant_buffer(&self, operand: &Operand) -> Lifted<ResourceId> {
@@ -227,9 +205,7 @@ impl Lifter<'_, '_> {
         else {
             return Err(wrong_kind(operand));
         };
-        let slot = Slot { class: Class::Counter, ..slot };
-        let (source, descriptor) = (Source::Slot(slot), Descriptor::StorageBuffer);
-        let counter = Resource::Bound { slot, source, descriptor, count, coherent: false };
+        let counter = counters(slot, count);
         let id = *self
             .views
             .counters

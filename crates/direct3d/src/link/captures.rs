@@ -9,9 +9,8 @@ use super::{Linker, REGISTERS, RegisterSet, register_number, varying};
 impl Linker<'_, '_, '_> {
     /// Plans the outputs of a vertex, domain or geometry shader, given those of each stream.
     ///
-    /// Returns Vulkan's number for each stream that is rasterised or recorded. The rasterised one
-    /// changes places with stream 0, since few devices can rasterise another.
-    pub fn plan_streams(&mut self, streams: &[RegisterSet]) -> Result<[Option<u32>; 4], Failure> {
+    /// The rasterised one changes places with stream 0, since few devices can rasterise another.
+    pub fn plan_streams(&mut self, streams: &[RegisterSet]) -> Result<(), Failure> {
         let mut numbers = [0, 1, 2, 3];
         let shown = match streams.len() {
             0 | 1 => 0,
@@ -31,7 +30,8 @@ impl Linker<'_, '_, '_> {
         captures.iter_mut().for_each(|capture| capture.stream = numbers[capture.stream as usize]);
         self.plan_captures(&captures, rasterised)?;
         let is_used = |&stream: &u32| stream == 0 || captures.iter().any(|it| it.stream == stream);
-        Ok(numbers.map(|stream| Some(stream).filter(is_used)))
+        self.linkage.streams = numbers.map(|stream| Some(stream).filter(is_used));
+        Ok(())
     }
 
     /// A word that has no varying of its own to be recorded from is copied to an unused location.

@@ -6,7 +6,10 @@
 
 mod captures;
 mod exports;
+mod geometry;
+mod inputs;
 mod patches;
+mod tessellator;
 
 use hashbrown::HashMap;
 use shaderd_guest::{Failure, Recorder, Scalar};
@@ -16,11 +19,15 @@ use shaderd_ir::{
 };
 
 use self::exports::Export;
+pub use self::geometry::{Emitter, Geometry};
+pub use self::inputs::{interpolation_mode, pixel_centre, runtime_value, snapped_offset};
 pub use self::patches::{Level, Word};
-use crate::decode::{Element, SystemValue, components};
+pub use self::tessellator::Tessellator;
+use crate::{Element, SystemValue, components};
 
 /// How many input or output registers a stage has.
 pub const REGISTERS: u32 = 32;
+const MAX_THREADS: u32 = 1024;
 
 /// Which components of each register are in use, and what they mean to the pipeline.
 #[derive(Clone, Copy, Default)]
@@ -76,6 +83,14 @@ pub fn register_number(number: u32) -> Result<usize, Failure> {
     }
 }
 
+pub fn count_up_to(count: u32, most: u32, what: &str) -> Result<u32, Failure> {
+    if (1..=most).contains(&count) {
+        Ok(count)
+    } else {
+        Err(Failure::malformed(format!("there must be 1 to {most} {what}, not {count}")))
+    }
+}
+
 pub fn varying(
     register: usize,
     component: usize,
@@ -95,6 +110,8 @@ fn word_port(kind: PortKind, is_output: bool) -> Port {
 pub struct Linkage {
     variables: [Option<[Variable; 4]>; REGISTERS as usize],
     exports: Vec<Export>,
+    /// Vulkan's number for each stream that is rasterised or recorded.
+    streams: [Option<u32>; 4],
     word_ports: HashMap<(Word, usize, usize), PortId>,
 }
 
@@ -124,6 +141,15 @@ impl Linker<'_, '_, '_> {
         let port = &self.module.ports[id];
         let index = if port.array_length.is_some() { self.b.word(0) } else { Value::ABSENT };
         self.b.inst(Op::Input, port.ty, id.raw().into(), &[index])
+    }
+
+    pub fn set_thread_group(&mut self, size: [u32; 3]) -> Result<(), Failure> {
+        if !(1..=MAX_THREADS).contains(&size.into_iter().fold(1, u32::saturating_mul)) {
+            let message = format!("a thread group must have 1 to {MAX_THREADS} threads");
+            return Err(Failure::malformed(message));
+        }
+        self.module.modes.workgroup_size = Some(size);
+        Ok(())
     }
 
     pub fn built_in(&mut self, built_in: BuiltIn) -> Value {

@@ -4,7 +4,7 @@ use shaderd_guest::{Failure, Feature, Scalar, Setting, Stage};
 use shaderd_ir::{BuiltIn, Op, Port, PortId, PortKind, Primitives, Strip, Type, Value, Variable};
 
 use super::{Linker, RegisterSet, varying};
-use crate::decode::{Element, SystemValue, components};
+use crate::{Element, SystemValue, components};
 
 const RENDER_TARGETS: usize = 8;
 const MAX_DISTANCES: usize = 8;

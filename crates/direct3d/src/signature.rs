@@ -1,6 +1,7 @@
 //! Signatures: the semantic and type of each input and output register.
 
 use std::ffi::CStr;
+use std::fmt::Write;
 
 use shaderd_guest::{Failure, Scalar};
 use strum::FromRepr;
@@ -26,6 +27,11 @@ pub enum SystemValue {
     InstanceId,
     IsFrontFace,
     SampleIndex,
+}
+
+/// The components in a mask, lowest first.
+pub fn components(mask: u8) -> impl Iterator<Item = usize> {
+    (0..4).filter(move |component| mask & (1 << component) != 0)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -63,6 +69,23 @@ impl<'a> Signature<'a> {
             Failure::malformed(format!("element {index} of a signature is damaged")).at(self.offset)
         };
         (0..count as usize).map(|index| self.element(index).ok_or_else(|| damaged(index))).collect()
+    }
+
+    pub(crate) fn list(&self, kind: &str) -> Result<String, Failure> {
+        let mut text = String::new();
+        for element in self.elements()? {
+            let (name, index) = (element.name.escape_ascii(), element.semantic_index);
+            _ = write!(text, "// {kind} {name}{index}: {}", element.scalar);
+            if element.register != u32::MAX {
+                _ = write!(text, ", register {}.", element.register);
+                text.extend(components(element.mask).map(|at| ['x', 'y', 'z', 'w'][at]));
+            }
+            if element.stream != 0 {
+                _ = write!(text, " of stream {}", element.stream);
+            }
+            text.push('\n');
+        }
+        Ok(text)
     }
 
     fn element(&self, index: usize) -> Option<Element<'a>> {

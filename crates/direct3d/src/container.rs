@@ -17,16 +17,67 @@ pub struct Container<'a> {
     pub outputs: Signature<'a>,
     /// A hull shader's outputs, or a domain shader's inputs, that a patch has once.
     pub patch_constants: Signature<'a>,
-    code: Option<Tokens<'a>>,
-    is_dxil: bool,
+    /// The code of Shader Models 4 and 5.
+    pub dxbc: Option<Chunk<'a>>,
+    /// That of Shader Model 6.
+    pub dxil: Option<Chunk<'a>>,
 }
 
+/// A chunk's body.
 #[derive(Clone, Copy, Debug)]
-pub struct Program<'a> {
+pub struct Chunk<'a> {
+    pub bytes: &'a [u8],
+    /// Where they start in the container.
+    pub offset: u32,
+}
+
+impl<'a> Chunk<'a> {
+    pub fn tokens(self) -> Tokens<'a> {
+        Tokens::new(self.bytes, self.offset)
+    }
+}
+
+/// What the first word of a program says.
+#[derive(Clone, Copy, Debug)]
+pub struct Version {
     pub stage: Stage,
     /// The shader model, major and minor.
     pub model: (u32, u32),
-    pub instructions: Tokens<'a>,
+}
+
+impl Version {
+    pub fn read(tokens: &mut Tokens) -> Result<Self, Failure> {
+        let offset = tokens.offset();
+        let word = tokens.read()?;
+        let refuse = |what: &str| Err(Failure::unsupported(what).at(offset));
+        let stage = match bits(word, 16, 16) {
+            0 => Stage::Fragment,
+            1 => Stage::Vertex,
+            2 => Stage::Geometry,
+            3 => Stage::TessControl,
+            4 => Stage::TessEval,
+            5 => Stage::Compute,
+            6 => return refuse("a library"),
+            7..=12 => return refuse("a ray tracing shader"),
+            13 => return refuse("a mesh shader"),
+            14 => return refuse("an amplification shader"),
+            other => return refuse(&format!("program type {other:#x}")),
+        };
+        Ok(Self { stage, model: (bits(word, 4, 4), bits(word, 0, 4)) })
+    }
+
+    /// As compilers name it, such as `ps_5_0`.
+    pub fn profile(self) -> String {
+        let prefix = match self.stage {
+            Stage::VertexA | Stage::Vertex => "vs",
+            Stage::TessControl => "hs",
+            Stage::TessEval => "ds",
+            Stage::Geometry => "gs",
+            Stage::Fragment => "ps",
+            Stage::Compute => "cs",
+        };
+        format!("{prefix}_{}_{}", self.model.0, self.model.1)
+    }
 }
 
 impl<'a> Container<'a> {
@@ -44,48 +95,24 @@ impl<'a> Container<'a> {
             })?;
             let offset = start + 8;
             match &tag {
-                b"SHDR" | b"SHEX" => container.code = Some(Tokens::new(body, offset)),
+                b"SHDR" | b"SHEX" => container.dxbc = Some(Chunk { bytes: body, offset }),
                 b"ISGN" | b"ISG1" => container.inputs = Signature::new(tag, body, offset),
                 b"OSGN" | b"OSG1" | b"OSG5" => {
                     container.outputs = Signature::new(tag, body, offset)
                 }
                 b"PCSG" | b"PSG1" => container.patch_constants = Signature::new(tag, body, offset),
-                b"DXIL" => container.is_dxil = true,
+                b"DXIL" => container.dxil = Some(Chunk { bytes: body, offset }),
                 _ => {}
             }
         }
         Ok(container)
     }
 
-    pub fn program(&self) -> Result<Program<'a>, Failure> {
-        let Some(mut tokens) = self.code else {
-            return Err(if self.is_dxil {
-                Failure::unsupported("DXIL (Shader Model 6)")
-            } else {
-                Failure::malformed("the container has no SHDR or SHEX chunk")
-            });
-        };
-        let offset = tokens.offset();
-        let version = tokens.read()?;
-        let stage = match bits(version, 16, 16) {
-            0 => Stage::Fragment,
-            1 => Stage::Vertex,
-            2 => Stage::Geometry,
-            3 => Stage::TessControl,
-            4 => Stage::TessEval,
-            5 => Stage::Compute,
-            other => {
-                return Err(Failure::unsupported(format!("program type {other:#x}")).at(offset));
-            }
-        };
-        // The length counts itself and the version.
-        let length =
-            tokens.read()?.checked_sub(2).filter(|&length| length as usize <= tokens.len());
-        let length = length.ok_or_else(|| {
-            Failure::malformed("the program's length does not fit its chunk").at(offset)
-        })?;
-        let model = (bits(version, 4, 4), bits(version, 0, 4));
-        Ok(Program { stage, model, instructions: tokens.split_off(length as usize)? })
+    /// The signatures as comments of a listing.
+    pub fn list_signatures(&self) -> Result<String, Failure> {
+        let all =
+            [("input", self.inputs), ("output", self.outputs), ("patch", self.patch_constants)];
+        all.into_iter().map(|(kind, signature)| signature.list(kind)).collect()
     }
 }
 
