@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::lane::{Lane, Register, Status, scalar};
 use super::memory::{self, Arrays};
-use super::{Interpreter, Trap};
+use super::{Interpreter, Invocation, Trap};
 use crate::eval::ARBITRARY;
 use crate::{Barrier, BuiltIn, Module, Op, PortKind, Resource, Value};
 
@@ -18,6 +18,8 @@ pub(super) struct Group<'a> {
     id: [u32; 3],
     lanes: Vec<Lane>,
     shared: Arrays,
+    /// Empty in a compute stage.
+    invocations: &'a mut [Invocation],
 }
 
 impl<'a> Group<'a> {
@@ -26,10 +28,11 @@ impl<'a> Group<'a> {
         module: &'a Module,
         size: [u32; 3],
         id: [u32; 3],
+        invocations: &'a mut [Invocation],
     ) -> Self {
         let lanes = vec![Lane::new(module); size.iter().product::<u32>() as usize];
         let shared = Arrays::new(module, |resource| !matches!(resource, Resource::Local { .. }));
-        Self { interpreter, module, size, id, lanes, shared }
+        Self { interpreter, module, size, id, lanes, shared, invocations }
     }
 
     pub fn run(&mut self) -> Result<(), Trap> {
@@ -80,7 +83,20 @@ impl<'a> Group<'a> {
         let function = &self.module.function;
         let width = self.interpreter.subgroup_size;
         match function[value].op {
-            Op::Input => self.built_in(&self.module.ports[function[value].imm as usize].kind, lane),
+            Op::Input => self.input(&self.module.ports[function[value].imm as usize].kind, lane),
+            Op::Output => {
+                let port = self.module.ports[function[value].imm as usize].kind.clone();
+                let ([index, data], own) =
+                    ([0, 1].map(|n| function.operands(value)[n]), &self.lanes[lane]);
+                let index = if index == Value::ABSENT { 0 } else { own.word(index) };
+                let output = (port, index, own.registers[data]);
+                self.invocation(lane)?.outputs.push(output);
+                Ok([0; 4])
+            }
+            Op::Discard => {
+                self.invocation(lane)?.is_discarded = true;
+                Ok([0; 4])
+            }
             Op::Element | Op::NonUniformElement => {
                 Ok(scalar(self.lanes[lane].word(function.operands(value)[0]).into()))
             }
@@ -124,7 +140,15 @@ impl<'a> Group<'a> {
         [0, 32, 64, 96].map(|shift| (bits >> shift) as u32)
     }
 
-    fn built_in(&self, port: &PortKind, lane: usize) -> Result<Register, Trap> {
+    fn invocation(&mut self, lane: usize) -> Result<&mut Invocation, Trap> {
+        self.invocations.get_mut(lane).ok_or(Trap::Unsupported("an output of a work group"))
+    }
+
+    fn input(&self, port: &PortKind, lane: usize) -> Result<Register, Trap> {
+        let mut given = self.invocations.get(lane).into_iter().flat_map(|it| &it.inputs);
+        if let Some(&(_, words)) = given.find(|input| input.0 == *port) {
+            return Ok(words);
+        }
         let ([columns, rows, _], index) = (self.size, lane as u32);
         let local = [index % columns, index / columns % rows, index / (columns * rows)];
         let vector = |axis: &dyn Fn(usize) -> u32| [axis(0), axis(1), axis(2), 0];
@@ -138,7 +162,7 @@ impl<'a> Group<'a> {
             PortKind::BuiltIn(BuiltIn::LocalInvocationIndex) => scalar(lane as u64),
             PortKind::BuiltIn(BuiltIn::SubgroupSize) => scalar(width),
             PortKind::BuiltIn(BuiltIn::SubgroupLocalInvocationId) => scalar(lane as u64 % width),
-            _ => return Err(Trap::Unsupported("a graphics input")),
+            _ => return Err(Trap::Unsupported("an input that was not given")),
         })
     }
 }

@@ -1,8 +1,8 @@
-//! Runs compute modules on the CPU, as the reference for what the IR means.
+//! Runs modules on the CPU, as the reference for what the IR means.
 //!
 //! It runs whole work groups, at any subgroup size, and takes a module in any state between the
-//! front end and the SPIR-V writer. Images are outside its scope, and so is a guest's wave that
-//! is wider than the subgroup.
+//! front end and the SPIR-V writer. Images and rasterisation are outside its scope, and so is a
+//! guest's wave that is wider than the subgroup.
 
 mod group;
 mod lane;
@@ -11,7 +11,7 @@ mod memory;
 use hashbrown::HashMap;
 use shaderd_guest::Slot;
 
-use crate::Module;
+use crate::{Module, PortKind};
 
 /// Why a run stopped early.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,6 +28,15 @@ pub enum Trap {
     Unreachable,
     #[error("the step limit was reached")]
     OutOfSteps,
+}
+
+/// One vertex or fragment.
+#[derive(Clone, Debug, Default)]
+pub struct Invocation {
+    pub inputs: Vec<(PortKind, [u32; 4])>,
+    /// In the order in which they were written, each with its index in an array.
+    pub outputs: Vec<(PortKind, u32, [u32; 4])>,
+    pub is_discarded: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -53,10 +62,17 @@ impl Interpreter {
         let size = module.modes.workgroup_size.ok_or(Trap::Unsupported("a graphics stage"))?;
         for z in 0..slices {
             for y in 0..rows {
-                (0..columns)
-                    .try_for_each(|x| group::Group::new(self, module, size, [x, y, z]).run())?;
+                for x in 0..columns {
+                    group::Group::new(self, module, size, [x, y, z], &mut []).run()?;
+                }
             }
         }
         Ok(())
+    }
+
+    /// Runs a vertex or fragment stage. The invocations fill subgroups in order.
+    pub fn shade(&mut self, module: &Module, invocations: &mut [Invocation]) -> Result<(), Trap> {
+        let size = [invocations.len() as u32, 1, 1];
+        group::Group::new(self, module, size, [0; 3], invocations).run()
     }
 }
