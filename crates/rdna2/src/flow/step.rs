@@ -218,10 +218,10 @@ impl Step {
                     self.read(fields.base, words, wave);
                     self.read(fields.scalar_offset, 1, wave);
                 }
-                self.read(fields.data, data, wave);
+                self.read(fields.data, data * row.sources.len(), wave);
                 self.writes.add(fields.data, if data == 0 || fields.glc { loaded } else { 0 }, 0);
                 if data > 0 {
-                    self.company = Company::Presence;
+                    self.company = Company::Ballot;
                 }
             }
             Opcode::Ds(opcode) => {

@@ -18,6 +18,7 @@ pub(super) enum Pending {
     Word(Id),
     /// One word of a scalar load. It takes the pointer or the V#, and the offset register.
     Scalar(Instruction, u32),
+    ScalarWrite(Instruction),
     Buffer(Instruction),
     Global(Instruction),
     Image(Instruction),
@@ -88,6 +89,7 @@ impl Lifter<'_, '_> {
             Pending::Word(_) => return Ok(None),
             Pending::Stage(pending) => return stage::finish(self, pending, value).map(Some),
             Pending::Scalar(i, step) => (i, memory::finish_scalar(self, i, step, value, &operands)),
+            Pending::ScalarWrite(i) => (i, memory::finish_scalar_write(self, i, &operands)),
             Pending::Buffer(i) => (i, memory::finish_buffer(self, i, &operands)),
             Pending::Global(i) => (i, memory::finish_global(self, i, &operands)),
             Pending::Image(i) => (i, image::finish(self, i, &operands)),

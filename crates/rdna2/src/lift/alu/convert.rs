@@ -58,7 +58,7 @@ pub fn rule(opcode: Vector) -> Option<Rule> {
             })
         },
         v_cvt_pk_u8_f32 => |a, [x, place, word]| {
-            let (whole, b) = (a.rounding().to_whole(a.b, x), &mut *a.b);
+            let (whole, b) = (a.mode.rounding(Type::F32).to_whole(a.b, x), &mut *a.b);
             let (byte, place) = (to_unsigned(b, whole), b.op_word(Op::And, place, 3));
             let operands =
                 [word, b.op_word(Op::UMin, byte, 255), b.op_word(Op::Shl, place, 3), b.word(8)];

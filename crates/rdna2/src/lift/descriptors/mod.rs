@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 use self::reads::ScalarReads;
 pub(super) use self::reads::{buffer_size, code_offset, in_code};
 use super::deferred::{Pending, Words};
-use super::{Lifted, Lifter, image};
+use super::{Lifted, Lifter, image, memory};
 
 type Candidates = Rc<[Candidate]>;
 
@@ -58,6 +58,7 @@ impl Lifter<'_, '_> {
             let count = match pending {
                 Pending::Buffer(_) => 4,
                 Pending::Global(_) => 2,
+                Pending::ScalarWrite(i) => memory::base_words(i),
                 Pending::Image(i) => image::traced_operands(i),
                 Pending::Word(_) | Pending::Scalar(..) | Pending::Stage(_) => 0,
             };
@@ -100,7 +101,15 @@ impl Lifter<'_, '_> {
             _ => value,
         };
         match (self.deferred.get(function, whole), function[whole].op) {
-            (Some(Pending::Buffer(i) | Pending::Global(i) | Pending::Image(i)), _) => {
+            (
+                Some(
+                    Pending::ScalarWrite(i)
+                    | Pending::Buffer(i)
+                    | Pending::Global(i)
+                    | Pending::Image(i),
+                ),
+                _,
+            ) => {
                 format!("the result of {} at offset {:#x}", i.opcode.mnemonic(), i.offset)
             }
             (Some(Pending::Stage(_)), _) | (_, Op::Input) => "an input of the stage".into(),

@@ -1,5 +1,6 @@
 //! What an image instruction does, and which registers it takes.
 
+use shaderd_guest::rdna2::Number;
 use shaderd_guest::{Dimension, Failure, ImageShape, Scalar};
 use shaderd_ir::arithmetic::field;
 use shaderd_ir::{Op, Value};
@@ -49,8 +50,8 @@ impl Action {
     pub fn of(opcode: Opcode) -> Option<Self> {
         let number = opcode.row().number;
         Some(match number {
-            0x00 | 0x01 => Self::Load { has_level: number == 0x01 },
-            0x08 | 0x09 => Self::Store { has_level: number == 0x09 },
+            0x00..=0x05 => Self::Load { has_level: matches!(number, 0x01 | 0x04 | 0x05) },
+            0x08..=0x0b => Self::Store { has_level: number & 1 != 0 },
             0x0e => Self::Size,
             0x0f..=0x1f => Self::Atomic(Update::numbered(number - 0x0f)?),
             0x60 => Self::Level,
@@ -90,6 +91,8 @@ pub(super) struct Form {
     pub fields: ImageFields,
     /// What `DIM` says.
     pub expected: ImageShape,
+    /// A `_pck` form takes a texel's bits as integers of this kind, whatever its format.
+    pub packed: Option<Number>,
 }
 
 /// The address registers, which are read in turn.
@@ -137,7 +140,12 @@ impl Form {
             multisampled: fields.dim >= 6,
             scalar: Scalar::Float,
         };
-        Ok(Self { action, fields, expected })
+        let packed = match i.opcode.row().number {
+            0x02 | 0x04 | 0x0a | 0x0b => Some(Number::Uint),
+            0x03 | 0x05 => Some(Number::Sint),
+            _ => None,
+        };
+        Ok(Self { action, fields, expected, packed })
     }
 
     /// The coordinates within a layer or a face.

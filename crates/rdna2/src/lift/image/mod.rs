@@ -8,14 +8,17 @@ mod sample;
 mod texels;
 
 use hashbrown::HashSet;
-use shaderd_guest::{Answer, Descriptor, Dimension, Failure, ImageShape, Question, Scalar};
-use shaderd_ir::Value;
+use shaderd_guest::rdna2::{Format, Number};
+use shaderd_guest::{
+    Answer, Descriptor, Dimension, Failure, ImageShape, Question, Scalar, TexelFormat,
+};
 use shaderd_ir::sampling::{Image, Texel};
 use shaderd_ir::trace::{Candidate, Id};
+use shaderd_ir::{Op, Value};
 
 use self::form::{Action, Form};
 use super::deferred::{Pending, Words};
-use super::memory::pack_halves;
+use super::memory::{IDENTITY, pack_halves};
 use super::{Handler, Lifted, Lifter};
 use crate::decode::{Instruction, Opcode, Operand};
 
@@ -74,7 +77,10 @@ pub(super) fn finish(l: &mut Lifter, i: Instruction, operands: &[Value]) -> Lift
     };
     l.through_descriptor(what, traced, |l, terms| {
         let (descriptor, extra) = terms.split_at(DESCRIPTOR_WORDS);
-        let target = Target { descriptor, shape: shape(l, descriptor, form)?, form };
+        let is_written = l.images.written.contains(descriptor);
+        let view = form.packed.map(|number| as_integers(l, descriptor, number)).transpose()?;
+        let descriptor = view.as_deref().unwrap_or(descriptor);
+        let target = Target { descriptor, shape: shape(l, descriptor, form)?, form, is_written };
         let mut scalar = target.shape.scalar;
         let texel = match form.action {
             Action::Filter(filter) => sample::filter(l, target, extra, filter, rest)?,
@@ -101,6 +107,7 @@ struct Target<'a> {
     descriptor: &'a [Id],
     shape: ImageShape,
     form: Form,
+    is_written: bool,
 }
 
 impl Target<'_> {
@@ -108,6 +115,28 @@ impl Target<'_> {
         let handle = l.bind(self.descriptor, Descriptor::SampledImage { shape }, false)?;
         Ok(Image { handle, shape, is_filterable: !shape.multisampled })
     }
+}
+
+/// The T# of a view whose texels are as large, and are one integer or whole words.
+fn as_integers(l: &mut Lifter, descriptor: &[Id], number: Number) -> Lifted<Candidate> {
+    let formats = || (1..).map_while(|index| Some((index, Format::from_number(index)?)));
+    let own = match l.ask_about(Question::Format, descriptor)? {
+        Some(Answer::Format(texel)) => texel,
+        _ => TexelFormat::R32ui,
+    };
+    let view = formats().find(|(_, format)| format.texel() == Some(own)).and_then(|(_, own)| {
+        let width = (8 * own.bytes()).min(32);
+        formats()
+            .find(|(_, it)| (it.bytes(), it.widths[0], it.number) == (own.bytes(), width, number))
+    });
+    let (view, _) =
+        view.ok_or_else(|| Failure::malformed("no T# has the format that was given"))?;
+    let (terms, mut words) = (&mut l.descriptors.terms, Candidate::from_slice(descriptor));
+    for (word, mask, bits) in [(1, 0x1ff << 20, view << 20), (3, 0xfff, IDENTITY)] {
+        let rest = terms.op_word(Op::And, words[word], !mask);
+        words[word] = terms.op_word(Op::Or, rest, bits);
+    }
+    Ok(words)
 }
 
 /// Until the client has said, it is what the instruction expects.

@@ -67,7 +67,7 @@ pub(super) fn load(
 ) -> Lifted<Texel> {
     let (address, zero) = (target.address(l, operands), l.b.word(0));
     let level = if has_level { address.rest[0] } else { zero };
-    if level != zero || !l.images.written.contains(target.descriptor) {
+    if level != zero || !target.is_written {
         let image = target.sampled(l, unfolded(target.shape))?;
         return Ok(fetch(l, image, address.position, level, address.sample.unwrap_or(zero)));
     }

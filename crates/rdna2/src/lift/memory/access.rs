@@ -89,14 +89,17 @@ impl Access {
         }
     }
 
-    /// The words that it takes, from consecutive registers.
-    pub fn read_data(self, l: &mut Lifter, first: u8) -> Lifted<Words> {
-        let count = match self {
+    /// How many registers it takes.
+    pub fn operands(self) -> usize {
+        match self {
             Self::Atomic { update, words, .. } => words * update.operands(),
             _ if self.writes() => self.size().1,
             _ => 0,
-        };
-        let mut words = l.read_words(Operand::Vector(first), count)?;
+        }
+    }
+
+    pub fn read_data(self, l: &mut Lifter, first: u8) -> Lifted<Words> {
+        let mut words = l.read_words(Operand::Vector(first), self.operands())?;
         if let Self::StorePart { half: Half::High, .. } = self {
             words[0] = l.b.op_word(Op::UShr, words[0], 16);
         }

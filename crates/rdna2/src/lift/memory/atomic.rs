@@ -1,6 +1,6 @@
 //! What each atomic does, to 32 or 64 bits of a buffer, an image or a data share.
 
-use shaderd_ir::arithmetic::{Pair, precise};
+use shaderd_ir::arithmetic::{Pair, SIGN, is_negative, precise};
 use shaderd_ir::cell::Cell;
 use shaderd_ir::{Atomic, Barrier, Builder, Op, Type, Value};
 
@@ -22,6 +22,8 @@ pub enum Update {
     Decrement,
     /// Clears the bits of the first operand, and sets those of the second.
     MaskOr,
+    /// If the operand's top bit is set, stores the rest of it.
+    ExchangeIfMarked,
     /// A sum, minimum or maximum.
     Float(Op),
     FloatCompareExchange,
@@ -163,6 +165,10 @@ impl Update {
             Self::Native(Atomic::UMin) => (old.is_less(b, x, false), old, x),
             Self::Native(Atomic::SMax) => (old.is_less(b, x, true), x, old),
             Self::Native(Atomic::UMax) => (old.is_less(b, x, false), x, old),
+            Self::ExchangeIfMarked => {
+                let rest = Pair { low: b.op_word(Op::And, x.low, !SIGN), ..zero };
+                (is_negative(b, x.low), rest, old)
+            }
             Self::SubtractOrZero => (old.is_less(b, x, false), zero, minus(b, old, x)),
             Self::Wrap => (old.is_less(b, x, false), old.plus(b, y), minus(b, old, x)),
             Self::Increment => (old.is_less(b, x, false), old.plus(b, one), zero),

@@ -76,10 +76,7 @@ pub(super) fn lift(l: &mut Lifter, i: Instruction) -> Lifted {
     let results = l.defer(Pending::Buffer(i), writes, count, &operands);
 
     match transfer {
-        _ if fields.lds && (writes || count != 1) => {
-            return Err(Failure::malformed("only a load of one word can go to LDS"));
-        }
-        _ if fields.lds => return l.store_in_share(fields.offset, results[0]),
+        _ if fields.lds => return l.store_in_share(fields.offset, writes, &results),
         Transfer::Plain(access) => access.write_results(l, fields.data, &results),
         Transfer::Formatted(formatted) => formatted.write_results(l, fields.data, &results),
     }

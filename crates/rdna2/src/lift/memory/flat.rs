@@ -17,9 +17,6 @@ fn access(i: Instruction) -> Lifted<Access> {
 
 pub(super) fn lift(l: &mut Lifter, i: Instruction) -> Lifted {
     let (fields, access) = (i.flat(), access(i)?);
-    if fields.lds {
-        return Err(Failure::unsupported("a load from a pointer into LDS"));
-    }
     let vector = fields.address.map_or(Operand::Null, Operand::Vector);
     let scalar = fields.scalar_address;
     let data = access.read_data(l, fields.data)?;
@@ -42,6 +39,9 @@ pub(super) fn lift(l: &mut Lifter, i: Instruction) -> Lifted {
         l.memory.is_written |= access.writes();
         l.defer(Pending::Global(i), access.writes(), access.results(), &operands)
     };
+    if fields.lds {
+        return l.store_in_share(fields.offset as u32, access.writes(), &results);
+    }
     access.write_results(l, fields.destination, &results);
     Ok(())
 }

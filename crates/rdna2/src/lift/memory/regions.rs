@@ -19,6 +19,8 @@ const MAX_TABLE_BYTES: usize = 1 << 15;
 pub struct State {
     /// Some instruction stores to a buffer or through a pointer.
     pub(super) is_written: bool,
+    /// Scalar loads see these, so the client cannot read for the shader.
+    pub(super) has_scalar_writes: bool,
     shared: Option<Region>,
     global_share: Option<Region>,
     scratch: Option<Region>,

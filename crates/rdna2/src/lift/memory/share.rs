@@ -1,6 +1,6 @@
 //! The local and the global data share.
 
-use shaderd_guest::{Failure, Stage};
+use shaderd_guest::Failure;
 use shaderd_ir::arithmetic::field;
 use shaderd_ir::{Atomic, Op, Value};
 
@@ -25,6 +25,7 @@ pub(super) fn handler(opcode: Opcode) -> Option<Handler> {
     match opcode {
         Opcode::Ds(Ds::ds_nop) => Some(|_, _| Ok(())),
         Opcode::Ds(Ds::ds_append | Ds::ds_consume) => Some(count_lanes),
+        Opcode::Ds(Ds::ds_condxchg32_rtn_b64) => Some(exchange_marked),
         _ => decode(opcode).map(|_| lift as Handler),
     }
 }
@@ -132,32 +133,35 @@ fn lift(l: &mut Lifter, i: Instruction) -> Lifted {
     Ok(())
 }
 
+/// Two words, each by itself.
+fn exchange_marked(l: &mut Lifter, i: Instruction) -> Lifted {
+    let (fields, mut results) = (i.ds(), Words::new());
+    let access = Access::Atomic { update: Update::ExchangeIfMarked, words: 1, returns: true };
+    let start = l.vgpr(fields.address);
+    let start = l.b.op_word(Op::IAdd, start, fields.offset.into());
+    let start = l.b.op_word(Op::And, start, 0xfff8);
+    for (word, step) in l.read_words(Operand::Vector(fields.data[0]), 2)?.into_iter().zip([0, 4]) {
+        let address = l.b.op_word(Op::Or, start, step);
+        let place = l.place_in_share(fields.gds, access, address)?;
+        results.extend(access.perform(l, place, &[word])?);
+    }
+    l.write_words(Operand::Vector(fields.destination), &results);
+    Ok(())
+}
+
 /// The first active lane moves a counter by the number of them, and all get its old value.
 fn count_lanes(l: &mut Lifter, i: Instruction) -> Lifted {
     let (fields, is_active) = (i.ds(), l.exec());
-    let is_active = l.unless_helper(is_active);
-    let ([low, high], lane, m0) = (l.ballot(is_active), l.lane(), l.read(Operand::M0)?);
-    let b = &mut l.b;
-    let counts = [low, high].map(|word| b.op(Op::BitCount, &[word]));
-    let count = b.op(Op::IAdd, &counts);
-    // A search that finds nothing gives all ones.
-    let [first_low, first_high] = [low, high].map(|word| b.op(Op::FindLsb, &[word]));
-    let first_high = b.op_word(Op::Or, first_high, 32);
-    let first = b.op(Op::UMin, &[first_low, first_high]);
-    let is_first = b.op(Op::IEq, &[lane, first]);
-
+    let (voters, m0) = (l.elect(is_active), l.read(Operand::M0)?);
     let is_append = i.opcode == Opcode::Ds(Ds::ds_append);
     let update = if is_append { Update::Native(Atomic::Add) } else { Update::Subtract };
     let access = Access::Atomic { update, words: 1, returns: true };
-    let start = b.op_word(Op::And, m0, if fields.gds { 0 } else { 0xffff });
-    let address = b.op_word(Op::IAdd, start, fields.offset.into());
+    let start = l.b.op_word(Op::And, m0, if fields.gds { 0 } else { 0xffff });
+    let address = l.b.op_word(Op::IAdd, start, fields.offset.into());
     let mut place = l.place_in_share(fields.gds, access, address)?;
-    place.in_range[0] = l.b.op(Op::BoolAnd, &[place.in_range[0], is_first]);
-    let mut old = access.perform(l, place, &[count])?[0];
-    if l.module.stage != Stage::Vertex {
-        let first = l.b.op_word(Op::And, first, l.wave_size - 1);
-        old = l.shuffle(old, first);
-    }
+    place.in_range[0] = l.b.op(Op::BoolAnd, &[place.in_range[0], voters.is_first]);
+    let old = access.perform(l, place, &[voters.count])?[0];
+    let old = voters.broadcast(l, old);
     l.set_vgpr(fields.destination, old);
     Ok(())
 }
@@ -197,8 +201,11 @@ impl Lifter<'_, '_> {
         Ok(self.b.op(Op::IAdd, &parts))
     }
 
-    /// Where a buffer load that names LDS puts this lane's word.
-    pub(super) fn store_in_share(&mut self, offset: u32, word: Value) -> Lifted {
+    /// Where a load that names LDS puts this lane's word.
+    pub(super) fn store_in_share(&mut self, offset: u32, writes: bool, words: &[Value]) -> Lifted {
+        let (false, &[word]) = (writes, words) else {
+            return Err(Failure::malformed("only a load of one word can go to LDS"));
+        };
         let start = self.lane_address()?;
         let address = self.b.op_word(Op::IAdd, start, offset);
         let place = self.place_in_share(false, Access::Store(1), address)?;
