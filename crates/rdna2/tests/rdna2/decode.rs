@@ -10,7 +10,7 @@ use shaderd_rdna2::decode::{Format, Instruction, Opcode, Operand, Vector, disass
 use crate::llvm;
 
 /// Each encoding's fixed bits, and the bits of its opcode from the lowest up.
-const ENCODINGS: [(Format, u64, u64); 20] = [
+pub const ENCODINGS: [(Format, u64, u64); 20] = [
     (Format::Sop2, 0x8000_0000, 0x7f << 23),
     (Format::Sopk, 0xb000_0000, 0x1f << 23),
     (Format::Sop1, 0xbe80_0000, 0xff << 8),
