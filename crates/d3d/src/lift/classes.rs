@@ -40,6 +40,7 @@ impl<'a> Lifter<'a, '_> {
                 "there are more than {MAX_SLOTS} interface slots"
             )));
         }
+        self.spend(end as usize)?;
         let slots = &mut self.classes.slots;
         slots.resize(slots.len().max(end as usize), None);
         slots[number as usize..end as usize]

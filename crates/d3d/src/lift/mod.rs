@@ -139,8 +139,8 @@ impl<'a, 'r> Lifter<'a, 'r> {
     /// Lifts the main routine, or one instance of a phase, and leaves its last block open.
     fn routine(&mut self) -> Lifted {
         while !self.flow.take_finished() {
-            self.spend(1)?;
             if self.tokens.is_empty() {
+                self.spend(1)?;
                 self.end_routine().map_err(|failure| failure.at(self.tokens.offset()))?;
             } else {
                 self.next(Self::instruction)?;
@@ -171,7 +171,7 @@ impl<'a, 'r> Lifter<'a, 'r> {
             Decoded { instruction, operands: Default::default(), rest: Tokens::default() };
         let handled = instruction.read_operands(&mut decoded.operands).and_then(|rest| {
             decoded.rest = rest;
-            self.b.function.check_budget()?;
+            self.spend(1)?;
             handle(self, &decoded)
         });
         handled.map_err(|failure| instruction.blame(failure))

@@ -60,6 +60,8 @@ pub(super) enum Place {
 
 impl Lifter<'_, '_> {
     pub fn declare_array(&mut self, number: u32, length: u32) -> Lifted {
+        // Each phase of a hull shader can declare as many again.
+        self.spend(64)?;
         self.storage.array_vectors = self.storage.array_vectors.saturating_add(length.max(1));
         if self.storage.array_vectors > MAX_VECTORS {
             return Err(Failure::malformed(format!(

@@ -42,7 +42,7 @@ impl Linker<'_, '_, '_> {
     ) -> Result<(), Failure> {
         let is_free =
             |&location: &usize| rasterised.masks[location] == 0 || rasterised.is_position(location);
-        let free: Vec<_> = (0..REGISTERS as usize).filter(is_free).collect();
+        let mut free = (0..REGISTERS as usize).filter(is_free);
         let mut copies = Vec::new();
         for &capture in captures {
             let (register, component) =
@@ -56,8 +56,8 @@ impl Linker<'_, '_, '_> {
         // The words of one location must agree on their stream.
         copies.sort_by_key(|(capture, _)| capture.stream);
         let streams = copies.chunk_by(|a, b| a.0.stream == b.0.stream);
-        for (index, vector) in streams.flat_map(|stream| stream.chunks(4)).enumerate() {
-            let location = *free.get(index).ok_or_else(|| {
+        for vector in streams.flat_map(|stream| stream.chunks(4)) {
+            let location = free.next().ok_or_else(|| {
                 Failure::limit(format!(
                     "the outputs and their stream output need more than {REGISTERS} locations"
                 ))
