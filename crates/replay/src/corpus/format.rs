@@ -24,6 +24,7 @@ impl TryFrom<String> for Format {
             "R32_SINT" => (Vk::R32_SINT, 4, R32i),
             "R32_SFLOAT" => (Vk::R32_SFLOAT, 4, R32f),
             "D32_SFLOAT" => (Vk::D32_SFLOAT, 4, R32f),
+            "S8_UINT" => (Vk::S8_UINT, 1, R8ui),
             "R32G32_UINT" => (Vk::R32G32_UINT, 8, Rg32ui),
             "R32G32_SINT" => (Vk::R32G32_SINT, 8, Rg32i),
             "R32G32_SFLOAT" => (Vk::R32G32_SFLOAT, 8, Rg32f),

@@ -10,8 +10,8 @@ use super::{Format, read, read_json};
 
 #[derive(Debug)]
 pub struct Inputs {
-    buffers: BTreeMap<String, Vec<u8>>,
-    images: BTreeMap<String, Image>,
+    pub buffers: BTreeMap<String, Vec<u8>>,
+    pub images: BTreeMap<String, Image>,
     pub vertex_stride: u32,
 }
 
@@ -28,6 +28,10 @@ pub struct Image {
     pub layers: u32,
     #[serde(default = "one")]
     pub levels: u32,
+    #[serde(skip, default = "one")]
+    pub samples: u32,
+    #[serde(skip)]
+    pub usage: Usage,
     /// Only textures have one.
     pub sampler: Option<Sampler>,
     file: Option<PathBuf>,
@@ -38,6 +42,8 @@ pub struct Image {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 pub enum ImageKind {
+    #[serde(rename = "1d")]
+    Line,
     #[default]
     #[serde(rename = "2d", alias = "2d_array")]
     Flat,
@@ -45,6 +51,19 @@ pub enum ImageKind {
     Volume,
     #[serde(rename = "cube")]
     Cube,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Usage {
+    #[default]
+    Texture,
+    /// A texture with memory for all of its tiles, or for none.
+    Sparse {
+        is_mapped: bool,
+    },
+    Storage,
+    Color,
+    DepthStencil,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -136,8 +155,11 @@ impl Inputs {
         }
 
         let textures = json.textures.into_iter().map(|texture| (texture.name, texture.image));
-        let mut images: BTreeMap<_, _> =
-            textures.chain([("img".into(), json.img), ("target".into(), json.target)]).collect();
+        let written = [
+            ("img".into(), Image { usage: Usage::Storage, ..json.img }),
+            ("target".into(), Image { usage: Usage::Color, ..json.target }),
+        ];
+        let mut images: BTreeMap<_, _> = textures.chain(written).collect();
         for (name, image) in &mut images {
             ensure!(image.levels <= 16, "{name} has more than 16 levels");
             let levels = (0..image.levels).map(|level| image.level_bytes(level));

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use shaderd_guest::{Guest, Shader, Stage};
 
 pub use format::Format;
-pub use inputs::{Address, Compare, Filter, Image, ImageKind, Inputs, Sampler};
+pub use inputs::{Address, Compare, Filter, Image, ImageKind, Inputs, Sampler, Usage};
 pub use program::{Program, Topology, Work};
 
 /// One program, as one toolchain compiled it for a guest.

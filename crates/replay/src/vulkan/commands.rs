@@ -1,10 +1,13 @@
 //! One command buffer, in which each step waits for all before it.
 
-use anyhow::Result;
+use std::ptr::null;
+
+use anyhow::{Context, Result};
 use ash::vk;
 
 use super::resources::{Buffer, Image};
 use super::{DescriptorSets, Gpu, PushConstants, RenderPass};
+use crate::corpus::Usage;
 
 const LAYOUT: vk::ImageLayout = vk::ImageLayout::GENERAL;
 const ANY_ACCESS: vk::AccessFlags = vk::AccessFlags::from_raw(
@@ -32,7 +35,7 @@ impl<'a> Commands<'a> {
         }
     }
 
-    /// Gives a new image its layout and its texels.
+    /// Gives a new image its layout, and its texels unless it is multisampled or unmapped.
     pub fn upload(&self, texels: Buffer, image: Image<'_>) {
         let transition = vk::ImageMemoryBarrier::default()
             .dst_access_mask(ANY_ACCESS)
@@ -43,6 +46,9 @@ impl<'a> Commands<'a> {
             .image(image.handle)
             .subresource_range(image.subresources(None));
         self.barrier(&[transition]);
+        if image.info.samples > 1 || image.info.usage == (Usage::Sparse { is_mapped: false }) {
+            return;
+        }
         let (device, regions) = (&self.gpu.device, image.regions());
         // SAFETY: the buffer holds all of the image's levels.
         unsafe {
@@ -98,20 +104,39 @@ impl<'a> Commands<'a> {
         unsafe { self.gpu.device.cmd_dispatch(self.handle, x, y, z) };
     }
 
-    pub fn draw(&self, pass: &RenderPass, buffer: vk::Buffer, vertices: u32, instances: u32) {
+    pub fn draw(
+        &self,
+        pass: &RenderPass,
+        buffer: vk::Buffer,
+        vertices: u32,
+        instances: u32,
+    ) -> Result<()> {
+        let feedback = (!pass.streams.is_empty())
+            .then(|| self.gpu.transform_feedback().context("the device lacks transform feedback"));
+        let (feedback, offsets) = (feedback.transpose()?, vec![0; pass.streams.len()]);
         self.barrier(&[]);
         let device = &self.gpu.device;
         let begin = vk::RenderPassBeginInfo::default()
             .render_pass(pass.handle)
             .framebuffer(pass.framebuffer)
             .render_area(pass.area);
-        // SAFETY: a graphics pipeline for this pass is bound.
+        // SAFETY: a graphics pipeline for this pass is bound, and each stream has an offset.
         unsafe {
             device.cmd_begin_render_pass(self.handle, &begin, vk::SubpassContents::INLINE);
             device.cmd_bind_vertex_buffers(self.handle, 0, &[buffer], &[0]);
+            if let Some(feedback) = &feedback {
+                let (count, buffers) = (offsets.len() as u32, pass.streams.as_ptr());
+                let bind = feedback.cmd_bind_transform_feedback_buffers_ext;
+                bind(self.handle, 0, count, buffers, offsets.as_ptr(), null());
+                (feedback.cmd_begin_transform_feedback_ext)(self.handle, 0, 0, null(), null());
+            }
             device.cmd_draw(self.handle, vertices, instances, 0, 0);
+            if let Some(feedback) = &feedback {
+                (feedback.cmd_end_transform_feedback_ext)(self.handle, 0, 0, null(), null());
+            }
             device.cmd_end_render_pass(self.handle);
         }
+        Ok(())
     }
 
     /// Afterwards the host can read all that was written.

@@ -192,6 +192,8 @@ pub struct Profile {
     pub default_subgroup_size: u32,
     /// The stages that may ask for one.
     pub sizable_stages: vk::ShaderStageFlags,
+    /// The features that matter to no shader, as far as the device has them.
+    pub fixed_function: vk::PhysicalDeviceFeatures,
     version: u32,
 }
 
@@ -261,11 +263,18 @@ impl Profile {
             host: Host { spirv_version, features, subgroup_sizes },
             default_subgroup_size: size,
             sizable_stages,
+            fixed_function: vk::PhysicalDeviceFeatures {
+                dual_src_blend: switches.core.dual_src_blend,
+                independent_blend: switches.core.independent_blend,
+                sparse_binding: switches.core.sparse_binding,
+                sparse_residency_image2_d: switches.core.sparse_residency_image2_d,
+                ..Default::default()
+            },
             version,
         })
     }
 
-    /// Makes a device with one queue of `family`, and exactly the host's features.
+    /// Makes a device with one queue of `family`, and of the shaders' features exactly the host's.
     ///
     /// # Safety
     /// `instance` and `device` are those that were queried, and the device has that family.
@@ -275,7 +284,7 @@ impl Profile {
         device: vk::PhysicalDevice,
         family: u32,
     ) -> Result<ash::Device> {
-        let mut switches = Switches::default();
+        let mut switches = Switches { core: self.fixed_function, ..Switches::default() };
         let mut extensions = Vec::new();
         for feature in self.host.features {
             switches.of(feature).into_iter().for_each(|switch| *switch = vk::TRUE);

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use anyhow::{Context, Result, anyhow};
 use ash::vk;
-use shaderd_guest::{Features, Host};
+use shaderd_guest::{Feature, Features, Host};
 
 use super::features::Profile;
 
@@ -32,7 +32,7 @@ pub struct Gpu {
     memory: vk::PhysicalDeviceMemoryProperties,
     name: String,
     destructors: RefCell<Vec<Destructor>>,
-    _instance: Instance,
+    instance: Instance,
 }
 
 struct Instance {
@@ -65,7 +65,7 @@ impl Gpu {
                 profile,
                 memory: instance.handle.get_physical_device_memory_properties(physical),
                 destructors: RefCell::default(),
-                _instance: instance,
+                instance,
             })
         }
     }
@@ -77,6 +77,12 @@ impl Gpu {
     /// What is enabled on the device.
     pub fn host(&self) -> Host {
         self.profile.host
+    }
+
+    pub(super) fn transform_feedback(&self) -> Option<ash::ext::transform_feedback::DeviceFn> {
+        let functions =
+            || ash::ext::transform_feedback::Device::new(&self.instance.handle, &self.device);
+        self.host().features.contains(Feature::TransformFeedback).then(|| functions().fp().clone())
     }
 
     /// Has `handle` destroyed with the device.

@@ -6,6 +6,7 @@ mod features;
 mod gpu;
 mod pipeline;
 mod resources;
+mod targets;
 
 use anyhow::{Context, Result, ensure};
 use ash::vk;
@@ -14,10 +15,20 @@ use shaderd_guest::{Module, RuntimeValue, Stage};
 use self::commands::Commands;
 use self::descriptors::DescriptorSets;
 pub use self::gpu::{Gpu, Restrictions};
-use self::pipeline::{PushConstants, RenderPass};
+use self::pipeline::PushConstants;
 use self::resources::Resources;
+use self::targets::RenderPass;
+pub use self::targets::Targets;
 use crate::corpus::{Inputs, Program, Work};
 use crate::guests::Machine;
+
+/// One draw or dispatch.
+pub struct Pass<'a> {
+    pub modules: &'a [Module],
+    pub guest: &'a dyn Machine,
+    pub work: Work,
+    pub targets: Targets<'a>,
+}
 
 /// Draws or dispatches once, and returns the bytes of the program's result.
 pub fn execute(
@@ -27,32 +38,10 @@ pub fn execute(
     program: &Program,
     inputs: &Inputs,
 ) -> Result<Vec<u8>> {
-    for Module { stage, recipe, .. } in modules {
-        let lacking = recipe.features - gpu.host().features;
-        ensure!(lacking.is_empty(), "the {stage} module needs {lacking}, which was not offered");
-    }
-
     let commands = Commands::begin(gpu)?;
     let mut resources = Resources::new(gpu, &commands, inputs);
-    let sets = DescriptorSets::new(gpu, modules, guest, &mut resources)?;
-    let private_data = private_data(modules, guest);
-    let layout = pipeline::layout(gpu, &sets, &private_data)?;
-
-    match program.work {
-        Work::Compute { groups } => {
-            let pipeline = pipeline::compute(gpu, layout, modules)?;
-            commands.bind(vk::PipelineBindPoint::COMPUTE, pipeline, layout, &sets, &private_data);
-            commands.dispatch(groups);
-        }
-        Work::Graphics { vertices, instances, topology } => {
-            let pass = RenderPass::new(gpu, &mut resources)?;
-            let pipeline =
-                pipeline::graphics(gpu, layout, modules, guest, &pass, topology, inputs)?;
-            let vertex_buffer = resources.buffer("vertices")?;
-            commands.bind(vk::PipelineBindPoint::GRAPHICS, pipeline, layout, &sets, &private_data);
-            commands.draw(&pass, vertex_buffer.handle, vertices, instances);
-        }
-    }
+    let pass = Pass { modules, guest, work: program.work, targets: Targets::default() };
+    record(gpu, &commands, &mut resources, &pass)?;
 
     let result = resources.read_back(&program.result)?;
     let copy = resources.joined_copy(&program.result);
@@ -69,7 +58,56 @@ pub fn execute(
     Ok(bytes)
 }
 
-/// The values that the recipes ask for. Every draw here starts at 0, and has one sample.
+/// Runs passes in turn, and returns the bytes of the named buffers and images.
+pub fn execute_all(
+    gpu: &Gpu,
+    passes: &[Pass<'_>],
+    inputs: &Inputs,
+    results: &[&str],
+) -> Result<Vec<Vec<u8>>> {
+    let commands = Commands::begin(gpu)?;
+    let mut resources = Resources::new(gpu, &commands, inputs);
+    passes.iter().try_for_each(|pass| record(gpu, &commands, &mut resources, pass))?;
+    let results =
+        results.iter().map(|name| resources.read_back(name)).collect::<Result<Vec<_>>>()?;
+    commands.submit_and_wait().context("the device did not finish")?;
+    results.iter().map(|result| result.read(gpu)).collect()
+}
+
+fn record(
+    gpu: &Gpu,
+    commands: &Commands<'_>,
+    resources: &mut Resources<'_>,
+    &Pass { modules, guest, work, targets }: &Pass<'_>,
+) -> Result<()> {
+    for Module { stage, recipe, .. } in modules {
+        let lacking = recipe.features - gpu.host().features;
+        ensure!(lacking.is_empty(), "the {stage} module needs {lacking}, which was not offered");
+    }
+
+    let sets = DescriptorSets::new(gpu, modules, guest, resources)?;
+    let private_data = private_data(modules, guest);
+    let layout = pipeline::layout(gpu, &sets, &private_data)?;
+
+    match work {
+        Work::Compute { groups } => {
+            let pipeline = pipeline::compute(gpu, layout, modules)?;
+            commands.bind(vk::PipelineBindPoint::COMPUTE, pipeline, layout, &sets, &private_data);
+            commands.dispatch(groups);
+        }
+        Work::Graphics { vertices, instances, topology } => {
+            let pass = RenderPass::new(gpu, resources, targets)?;
+            let pipeline =
+                pipeline::graphics(gpu, layout, modules, guest, &pass, topology, resources.inputs)?;
+            let vertex_buffer = resources.buffer("vertices")?;
+            commands.bind(vk::PipelineBindPoint::GRAPHICS, pipeline, layout, &sets, &private_data);
+            commands.draw(&pass, vertex_buffer.handle, vertices, instances)?;
+        }
+    }
+    Ok(())
+}
+
+/// The values that the recipes ask for. Every draw here starts at 0.
 fn private_data(modules: &[Module], guest: &dyn Machine) -> PushConstants {
     let words = modules.iter().flat_map(|module| &module.recipe.private_data);
     let plain = |value| match value {

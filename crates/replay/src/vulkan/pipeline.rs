@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use ash::vk;
 use shaderd_guest::Module;
 
-use super::{DescriptorSets, Gpu, Resources, stage_flag};
+use super::{DescriptorSets, Gpu, RenderPass, stage_flag};
 use crate::corpus::{Inputs, Topology};
 use crate::guests::Machine;
 
@@ -84,7 +84,7 @@ pub fn compute(gpu: &Gpu, layout: vk::PipelineLayout, modules: &[Module]) -> Res
     unsafe { own(gpu, gpu.device.create_compute_pipelines(Default::default(), &[info], None)) }
 }
 
-/// The corpus's rasteriser: one sample, and no culling, depth test or blending.
+/// The corpus's rasteriser, which culls nothing.
 pub fn graphics(
     gpu: &Gpu,
     layout: vk::PipelineLayout,
@@ -125,16 +125,12 @@ pub fn graphics(
     };
     let rasteriser =
         vk::PipelineRasterizationStateCreateInfo::default().front_face(front).line_width(1.0);
-    let multisample = vk::PipelineMultisampleStateCreateInfo::default()
-        .rasterization_samples(vk::SampleCountFlags::TYPE_1);
+    let multisample =
+        vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(pass.samples);
 
-    // Vulkan leaves garbage in an attachment that is enabled and not written.
-    let mut outputs = recipes().flat_map(|recipe| &recipe.color_outputs);
-    let written = match outputs.any(|output| output.location == 0) {
-        true => vk::ColorComponentFlags::RGBA,
-        false => vk::ColorComponentFlags::empty(),
-    };
-    let attachments = [vk::PipelineColorBlendAttachmentState::default().color_write_mask(written)];
+    let tests = RenderPass::tests();
+    let attachments =
+        pass.blending(&recipes().flat_map(|recipe| &recipe.color_outputs).collect::<Vec<_>>());
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&attachments);
 
     let info = vk::GraphicsPipelineCreateInfo::default()
@@ -145,6 +141,7 @@ pub fn graphics(
         .viewport_state(&viewport)
         .rasterization_state(&rasteriser)
         .multisample_state(&multisample)
+        .depth_stencil_state(&tests)
         .color_blend_state(&blend)
         .layout(layout)
         .render_pass(pass.handle);
@@ -187,40 +184,4 @@ unsafe fn own(
         created.map_err(|(_, error)| error).context("the driver refused the pipeline")?;
     // SAFETY: as the caller promises.
     Ok(unsafe { gpu.own(pipelines[0], ash::Device::destroy_pipeline) })
-}
-
-/// Draws over the target, which starts as zeros.
-pub struct RenderPass {
-    pub handle: vk::RenderPass,
-    pub framebuffer: vk::Framebuffer,
-    pub area: vk::Rect2D,
-}
-
-impl RenderPass {
-    pub fn new(gpu: &Gpu, resources: &mut Resources<'_>) -> Result<Self> {
-        let target = resources.image("target")?;
-        let views = [target.view(gpu, vk::ImageViewType::TYPE_2D, None)?];
-        let (width, height) = (target.info.width, target.info.height);
-        let attachments = [vk::AttachmentDescription::default()
-            .format(target.info.format.vulkan)
-            .samples(vk::SampleCountFlags::TYPE_1)
-            .load_op(vk::AttachmentLoadOp::LOAD)
-            .store_op(vk::AttachmentStoreOp::STORE)
-            .initial_layout(vk::ImageLayout::GENERAL)
-            .final_layout(vk::ImageLayout::GENERAL)];
-        let colors = [vk::AttachmentReference { attachment: 0, layout: vk::ImageLayout::GENERAL }];
-        let subpasses = [vk::SubpassDescription::default().color_attachments(&colors)];
-        let info =
-            vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
-        // SAFETY: the pass and the framebuffer both describe the target.
-        unsafe {
-            let handle = gpu.device.create_render_pass(&info, None)?;
-            let handle = gpu.own(handle, ash::Device::destroy_render_pass);
-            let info = vk::FramebufferCreateInfo::default().render_pass(handle).attachments(&views);
-            let info = info.width(width).height(height).layers(1);
-            let framebuffer = gpu.device.create_framebuffer(&info, None)?;
-            let framebuffer = gpu.own(framebuffer, ash::Device::destroy_framebuffer);
-            Ok(Self { handle, framebuffer, area: vk::Extent2D { width, height }.into() })
-        }
-    }
 }

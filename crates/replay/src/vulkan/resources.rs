@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
 use ash::vk;
+use shaderd_guest::Feature;
 
 use super::{Commands, Gpu};
-use crate::corpus::{self, ImageKind, Inputs};
+use crate::corpus::{self, ImageKind, Inputs, Usage};
 
 /// A buffer fit for any use, which the host can read and write.
 #[derive(Clone, Copy)]
@@ -18,11 +19,14 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn new(gpu: &Gpu, contents: &[u8]) -> Result<Self> {
-        use vk::BufferUsageFlags as Usage;
+        use vk::BufferUsageFlags as Use;
         ensure!(!contents.is_empty(), "a buffer is empty");
-        let usage = (Usage::UNIFORM_BUFFER | Usage::UNIFORM_TEXEL_BUFFER)
-            | (Usage::STORAGE_BUFFER | Usage::STORAGE_TEXEL_BUFFER)
-            | (Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::VERTEX_BUFFER);
+        let mut usage = (Use::UNIFORM_BUFFER | Use::UNIFORM_TEXEL_BUFFER)
+            | (Use::STORAGE_BUFFER | Use::STORAGE_TEXEL_BUFFER)
+            | (Use::TRANSFER_SRC | Use::TRANSFER_DST | Use::VERTEX_BUFFER);
+        if gpu.host().features.contains(Feature::TransformFeedback) {
+            usage |= Use::TRANSFORM_FEEDBACK_BUFFER_EXT;
+        }
         let size = contents.len() as u64;
         let info = vk::BufferCreateInfo::default().size(size).usage(usage);
         let visible =
@@ -60,12 +64,25 @@ pub struct Image<'a> {
 }
 
 impl<'a> Image<'a> {
-    fn new(gpu: &Gpu, info: &'a corpus::Image, usage: vk::ImageUsageFlags) -> Result<Self> {
-        let (image_type, flags) = match info.kind {
+    fn new(gpu: &Gpu, info: &'a corpus::Image) -> Result<Self> {
+        use vk::ImageUsageFlags as Use;
+        let (image_type, mut flags) = match info.kind {
+            ImageKind::Line => (vk::ImageType::TYPE_1D, vk::ImageCreateFlags::empty()),
             ImageKind::Flat => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::empty()),
             ImageKind::Cube => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::CUBE_COMPATIBLE),
             ImageKind::Volume => (vk::ImageType::TYPE_3D, vk::ImageCreateFlags::empty()),
         };
+        let usage = match info.usage {
+            Usage::Texture | Usage::Sparse { .. } => Use::SAMPLED,
+            Usage::Storage => Use::SAMPLED | Use::STORAGE,
+            Usage::Color => Use::SAMPLED | Use::COLOR_ATTACHMENT,
+            Usage::DepthStencil => Use::DEPTH_STENCIL_ATTACHMENT,
+        };
+        if let Usage::Sparse { .. } = info.usage {
+            let is_able = gpu.profile.fixed_function.sparse_residency_image2_d != 0;
+            ensure!(is_able, "the device lacks sparse images");
+            flags |= vk::ImageCreateFlags::SPARSE_BINDING | vk::ImageCreateFlags::SPARSE_RESIDENCY;
+        }
         let create = vk::ImageCreateInfo::default()
             .flags(flags)
             .image_type(image_type)
@@ -73,14 +90,28 @@ impl<'a> Image<'a> {
             .extent(extent(info.level_extent(0)))
             .mip_levels(info.levels)
             .array_layers(info.layers)
-            .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
+            .samples(vk::SampleCountFlags::from_raw(info.samples))
+            .usage(usage | Use::TRANSFER_SRC | Use::TRANSFER_DST);
         let device = &gpu.device;
         // SAFETY: the memory meets the image's needs.
         unsafe {
             let handle = gpu.own(device.create_image(&create, None)?, ash::Device::destroy_image);
             let needs = device.get_image_memory_requirements(handle);
-            device.bind_image_memory(handle, gpu.allocate(needs, Default::default())?, 0)?;
+            let memory = gpu.allocate(needs, Default::default())?;
+            match info.usage {
+                Usage::Sparse { is_mapped: false } => {}
+                Usage::Sparse { is_mapped: true } => {
+                    let whole = [vk::SparseMemoryBind::default().size(needs.size).memory(memory)];
+                    let binds = [vk::SparseImageOpaqueMemoryBindInfo::default()
+                        .image(handle)
+                        .binds(&whole)];
+                    let binds = [vk::BindSparseInfo::default().image_opaque_binds(&binds)];
+                    let queue = device.get_device_queue(gpu.queue_family, 0);
+                    device.queue_bind_sparse(queue, &binds, vk::Fence::null())?;
+                    device.queue_wait_idle(queue)?;
+                }
+                _ => device.bind_image_memory(handle, memory, 0)?,
+            }
             Ok(Self { handle, info })
         }
     }
@@ -90,6 +121,7 @@ impl<'a> Image<'a> {
         vk::ImageSubresourceRange {
             aspect_mask: match self.info.format.vulkan {
                 vk::Format::D32_SFLOAT => vk::ImageAspectFlags::DEPTH,
+                vk::Format::S8_UINT => vk::ImageAspectFlags::STENCIL,
                 _ => vk::ImageAspectFlags::COLOR,
             },
             base_mip_level: 0,
@@ -192,12 +224,7 @@ impl<'a> Resources<'a> {
 
     pub fn image(&mut self, name: &str) -> Result<Image<'a>> {
         if !self.images.contains_key(name) {
-            let usage = match name {
-                "target" => vk::ImageUsageFlags::COLOR_ATTACHMENT,
-                "img" => vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::STORAGE,
-                _ => vk::ImageUsageFlags::SAMPLED,
-            };
-            let image = Image::new(self.gpu, self.inputs.image(name)?, usage)?;
+            let image = Image::new(self.gpu, self.inputs.image(name)?)?;
             self.commands.upload(Buffer::new(self.gpu, &image.info.texels)?, image);
             self.images.insert(name.into(), image);
         }

@@ -4,6 +4,7 @@ mod changed;
 mod checks;
 mod direct3d;
 mod direct3d9;
+mod direct3d_scenes;
 mod maxwell;
 mod maxwell_state;
 mod rig;
