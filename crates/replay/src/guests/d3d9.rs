@@ -36,11 +36,11 @@ struct StageJson {
     state: State,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct State {
     constants: Vec<Constants>,
     bindings: Vec<Texture>,
-    #[serde(default)]
     input_layout: Vec<InputElement>,
 }
 
@@ -139,7 +139,9 @@ enum FogMode {
 impl<'a> Direct3d9<'a> {
     /// Later versions of Direct3D have no constant registers.
     pub fn runs(case: &Case) -> Result<bool> {
-        Ok(case.state::<serde_json::Value>()?.pointer("/stages/0/state/constants").is_some())
+        let json: serde_json::Value = case.state()?;
+        let mut stages = json["stages"].as_array().into_iter().flatten();
+        Ok(stages.any(|stage| !stage["state"]["constants"].is_null()))
     }
 
     pub fn load(case: &'a Case) -> Result<Self> {
