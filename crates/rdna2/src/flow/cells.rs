@@ -45,6 +45,11 @@ impl Cells {
         self.0 >> cell & 1 != 0
     }
 
+    /// How many members come before a cell, if it is one.
+    pub fn position(self, cell: Cell) -> Option<usize> {
+        self.contains(cell).then(|| (self.0 & ((1 << cell) - 1)).count_ones() as usize)
+    }
+
     pub fn iter(self) -> impl Iterator<Item = Cell> {
         let mut rest = self.0;
         std::iter::from_fn(move || {

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 
 use super::formula::{Formula, Origin};
 use super::tracker::{Content, Kind, Tracker};
-use crate::flow::cells::{SCC, Vectors};
+use crate::flow::cells::{EXEC, SCC, Vectors};
 use crate::flow::{Company, Graph};
 
 /// What a lane knows at the start of a node.
@@ -58,76 +58,106 @@ impl Tracker<'_> {
     }
 }
 
+/// Where a flood keeps a state: a node, and whether the lane is known to be inactive or active.
+pub type Place = usize;
+const CASES: usize = 3;
+
 pub struct Flood<'g> {
     graph: &'g Graph,
+    /// The first of a walk number for each case.
     walk: u32,
-    pub states: Vec<Option<Snapshot>>,
-    /// The nodes that have a state.
-    pub reached: Vec<usize>,
-    seeds: Vec<usize>,
-    pending: BinaryHeap<Reverse<usize>>,
+    /// Whether the cases are kept apart. That is slower, and keeps how other cells depend on EXEC.
+    splits: bool,
+    states: Vec<Option<Snapshot>>,
+    reached: Vec<Place>,
+    seeds: Vec<Place>,
+    pending: BinaryHeap<Reverse<Place>>,
     /// The name that a join gives to each pair of inputs, and whether the pair is of numbers.
     names: HashMap<(Formula, Formula, bool), Formula>,
 }
 
 impl<'g> Flood<'g> {
+    /// How many walk numbers a flood uses.
+    pub const WALKS: u32 = CASES as u32;
+
     pub fn new(graph: &'g Graph) -> Self {
-        let states = vec![None; graph.nodes.len()];
+        let states = vec![None; CASES * graph.nodes.len()];
         let (reached, seeds, pending, names) = Default::default();
-        Self { graph, walk: 0, states, reached, seeds, pending, names }
+        Self { graph, walk: 0, splits: false, states, reached, seeds, pending, names }
     }
 
-    pub fn restart(&mut self, walk: u32) {
-        self.walk = walk;
-        self.reached.drain(..).for_each(|node| self.states[node] = None);
+    pub fn restart(&mut self, walk: u32, splits: bool) {
+        (self.walk, self.splits) = (walk, splits);
+        self.reached.drain(..).for_each(|place| self.states[place] = None);
         self.seeds.clear();
         self.pending.clear();
     }
 
+    /// Of a flood that does not split.
+    pub fn has_reached(&self, node: usize) -> bool {
+        self.states[CASES * node].is_some()
+    }
+
+    pub fn reached(&self) -> impl Iterator<Item = usize> {
+        self.reached.iter().map(|place| place / CASES)
+    }
+
+    pub fn into_states(self) -> Vec<Option<Snapshot>> {
+        self.states.into_iter().step_by(CASES).collect()
+    }
+
     /// All seeds must come before the first [`Self::next`].
     pub fn seed(&mut self, node: usize, snapshot: Snapshot) {
-        self.seeds.push(node);
+        self.seeds.push(self.place(node, &snapshot));
         self.arrive(node, snapshot);
     }
 
     /// Sets the tracker to the start of a node whose state has changed.
     pub fn next(&mut self, tracker: &mut Tracker) -> Option<usize> {
-        let Reverse(node) = self.pending.pop()?;
-        while self.pending.peek() == Some(&Reverse(node)) {
+        let Reverse(place) = self.pending.pop()?;
+        while self.pending.peek() == Some(&Reverse(place)) {
             self.pending.pop();
         }
-        tracker.walk = self.walk;
-        tracker.enter(node, self.states[node].as_ref()?);
-        Some(node)
+        tracker.walk = self.walk + (place % CASES) as u32;
+        tracker.enter(place / CASES, self.states[place].as_ref()?);
+        Some(place / CASES)
     }
 
     pub fn arrive(&mut self, node: usize, mut snapshot: Snapshot) {
-        match self.states[node].take() {
-            None => self.reached.push(node),
+        let place = self.place(node, &snapshot);
+        match self.states[place].take() {
+            None => self.reached.push(place),
             Some(old) => {
-                if self.graph.nodes[node].predecessors.len() > 1 || self.seeds.contains(&node) {
-                    self.join(node, &old, &mut snapshot);
+                let has_sources = self.graph.nodes[node].predecessors.len() > 1;
+                if has_sources || self.splits || self.seeds.contains(&place) {
+                    self.join(place, &old, &mut snapshot);
                 }
                 if old == snapshot {
-                    return self.states[node] = Some(old);
+                    return self.states[place] = Some(old);
                 }
             }
         }
-        self.states[node] = Some(snapshot);
-        self.pending.push(Reverse(node));
+        self.states[place] = Some(snapshot);
+        self.pending.push(Reverse(place));
+    }
+
+    fn place(&self, node: usize, snapshot: &Snapshot) -> Place {
+        let exec = self.graph.nodes[node].live.position(EXEC).filter(|_| self.splits);
+        let is_active = exec.and_then(|index| snapshot.cells[index].formula.truth());
+        CASES * node + is_active.map_or(0, |is_active| 1 + usize::from(is_active))
     }
 
     /// Cells that are equal or opposite on both sides stay so. Sets of such cells only ever
     /// split, which is why the flood ends.
-    fn join(&mut self, node: usize, old: &Snapshot, new: &mut Snapshot) {
-        let (walk, site) = (self.walk, (self.graph.steps.len() + 1 + node) as u32);
+    fn join(&mut self, place: Place, old: &Snapshot, new: &mut Snapshot) {
+        let (walk, site) = (self.walk, (self.graph.steps.len() + 1 + place) as u32);
         self.names.clear();
         new.uniform_vectors = old.uniform_vectors.intersection(new.uniform_vectors);
         for (cell, (&old, new)) in old.cells.iter().zip(&mut new.cells).enumerate() {
             let is_same = old.formula == new.formula && !old.formula.is_from(walk, site);
             let has_number = old.kind == Kind::Number || new.kind == Kind::Number;
             new.kind = match old.kind.max(new.kind) {
-                Kind::Agreed if has_number || !is_same => Kind::Mask,
+                Kind::Agreed if has_number || old.formula != new.formula => Kind::Mask,
                 kind => kind,
             };
             if new.kind == Kind::Lost {

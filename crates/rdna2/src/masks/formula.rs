@@ -29,6 +29,8 @@ pub enum Origin {
     Constant(u32),
     /// A word of the address of an offset.
     Address(u32, usize),
+    /// A word of a result that [`Formulas::computation`] has numbered.
+    Result(u32, usize),
     /// The latest of what a cell got at a site. Each walk of the graph has names of its own.
     Site {
         walk: u32,
@@ -46,6 +48,7 @@ impl Formula {
             Origin::UpperHalf => (0, 1),
             Origin::Thread => (0, 2),
             Origin::Covered => (0, 3),
+            Origin::Result(number, cell) => (0, (u64::from(number) + 1) << 12 | cell as u64),
             Origin::Constant(word) => (1, word.into()),
             Origin::Address(offset, word) => (2, u64::from(offset) << 1 | word as u64),
             Origin::Site { walk, site, cell } => {
@@ -103,6 +106,7 @@ type Choice = (Formula, [Formula; 2]);
 pub struct Formulas {
     nodes: Vec<(Choice, u8)>,
     known: HashMap<Choice, Formula>,
+    computations: HashMap<(u32, Formula), u32>,
     /// Counts the work done, for those who have a budget.
     pub operations: usize,
 }
@@ -138,6 +142,16 @@ impl Formulas {
     pub fn given(&mut self, x: Formula, condition: Formula) -> Formula {
         let simpler = self.constrain(x, condition);
         if self.is_too_deep(simpler) { x } else { simpler }
+    }
+
+    /// The same number for the same step on the same inputs, however often a loop repeats it.
+    pub fn computation(&mut self, site: u32, inputs: impl Iterator<Item = Formula>) -> u32 {
+        const FIRST: u32 = 1 << 22;
+        inputs.fold(site, |earlier, input| {
+            self.operations += 1;
+            let next = FIRST + self.computations.len() as u32;
+            *self.computations.entry((earlier, input)).or_insert(next)
+        })
     }
 
     pub fn is_too_deep(&self, x: Formula) -> bool {

@@ -9,6 +9,8 @@ mod formula;
 mod passenger;
 mod tracker;
 
+use std::collections::BTreeSet;
+
 use shaderd_guest::Failure;
 
 use self::flood::Flood;
@@ -30,6 +32,9 @@ pub struct Analysis<'g> {
     pub votes: Vec<bool>,
     /// The most that each node needs of other lanes.
     company: Vec<Company>,
+    /// Live cells of nodes that look like numbers to each lane that gets there, though lanes that
+    /// went elsewhere have changed their own bits of them.
+    masks: BTreeSet<(usize, usize)>,
 }
 
 /// A way out of a node: the target, and what the lane knows if it goes there.
@@ -81,11 +86,12 @@ impl<'g> Analysis<'g> {
             states: Vec::new(),
             votes: vec![false; count],
             company: vec![Company::None; count],
+            masks: BTreeSet::new(),
         };
         let mut prover = Prover::new(graph);
         for round in 1.. {
             let doubtful = analysis.follow(exec)?;
-            let mut found = false;
+            let (mut found, masks) = (false, analysis.masks.len());
             // Inner votes tend to come later, and make those round them real.
             for node in (0..count).rev().filter(|&node| !alone && doubtful[node]) {
                 if !prover.may_go_alone(&mut analysis, node) {
@@ -93,7 +99,7 @@ impl<'g> Analysis<'g> {
                     found = true;
                 }
             }
-            if !found {
+            if !found && analysis.masks.len() == masks {
                 break;
             } else if round == MAX_ROUNDS {
                 analysis.votes.fill(true);
@@ -139,7 +145,11 @@ impl<'g> Analysis<'g> {
                 }
             }
             for (target, condition) in tracker.edges(node, self.votes[node]).into_iter().flatten() {
-                flood.arrive(target, tracker.snapshot(target, condition));
+                let mut state = tracker.snapshot(target, condition);
+                for &(_, index) in self.masks.range((target, 0)..(target + 1, 0)) {
+                    state.cells[index].kind = state.cells[index].kind.max(Kind::Mask);
+                }
+                flood.arrive(target, state);
             }
             if tracker.formulas.operations > MAX_OPERATIONS {
                 let message =
@@ -147,7 +157,7 @@ impl<'g> Analysis<'g> {
                 return Err(Failure::limit(message));
             }
         }
-        self.states = flood.states;
+        self.states = flood.into_states();
         Ok(doubtful)
     }
 }

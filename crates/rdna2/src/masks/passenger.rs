@@ -32,7 +32,7 @@ impl<'g> Prover<'g> {
     }
 
     pub fn may_go_alone(&mut self, analysis: &mut Analysis, vote: usize) -> bool {
-        let Analysis { tracker, states, company, .. } = analysis;
+        let Analysis { tracker, states, company, masks, .. } = analysis;
         let Some(state) = &states[vote] else { return true };
         tracker.walk = 0;
         tracker.enter(vote, state);
@@ -45,18 +45,16 @@ impl<'g> Prover<'g> {
             return false;
         };
         // If a loop here shared its head with an outer one, lanes would not wait for each other.
-        let is_ridden = |node: usize| node == vote || self.flood.states[node].is_some();
-        let has_outer_loop = |&node: &usize| {
+        let is_ridden = |node: usize| node == vote || self.flood.has_reached(node);
+        let has_outer_loop = |node: usize| {
             let mut sources = tracker.graph.nodes[node].predecessors.iter();
             sources.any(|&source| source >= node && !is_ridden(source) && states[source].is_some())
         };
-        if self.flood.reached.iter().any(has_outer_loop)
-            && company.iter().any(|&c| c != Company::None)
-        {
+        if self.flood.reached().any(has_outer_loop) && company.iter().any(|&c| c != Company::None) {
             return false;
         }
 
-        self.restart();
+        self.restart(true);
         let walk = self.new_walk();
         for (site, (node, mut carried)) in arrivals.into_iter().enumerate() {
             let alone = shortcut.iter().find(|place| place.0 == node);
@@ -64,7 +62,10 @@ impl<'g> Prover<'g> {
             for (cell, carried) in carried.cells.iter_mut().enumerate() {
                 let (alone, kind) = (alone.cells[cell], usual.cells[cell].kind);
                 let is_same = carried.formula == alone.formula
-                    && (kind.is_mask() || carried.kind == alone.kind);
+                    && (kind.is_mask() || carried.kind.is_mask() || carried.kind == alone.kind);
+                if is_same && carried.kind.is_mask() && !kind.is_mask() {
+                    masks.insert((node, cell));
+                }
                 let origin = Origin::Site { walk, site: site as u32, cell };
                 let formula =
                     if is_same { alone.formula } else { Formula::atom(origin).tainted_if(true) };
@@ -82,18 +83,18 @@ impl<'g> Prover<'g> {
     pub fn stays_idle(&mut self, tracker: &mut Tracker) -> bool {
         tracker.start(Content { kind: Kind::Mask, formula: Formula::FALSE });
         let (start, company) =
-            (tracker.snapshot(0, Formula::TRUE), vec![Company::None; self.flood.states.len()]);
+            (tracker.snapshot(0, Formula::TRUE), vec![Company::None; tracker.graph.nodes.len()]);
         self.ride(tracker, &company, (0, start), &[]).is_some()
     }
 
     fn new_walk(&mut self) -> u32 {
-        self.walks += 1;
+        self.walks += Flood::WALKS;
         self.walks
     }
 
-    fn restart(&mut self) {
+    fn restart(&mut self, splits: bool) {
         let walk = self.new_walk();
-        self.flood.restart(walk);
+        self.flood.restart(walk, splits);
     }
 
     /// Takes what the tracker has done since `mark` off the budget. False if that is used up.
@@ -142,11 +143,10 @@ impl<'g> Prover<'g> {
         shortcut: &[(usize, Snapshot)],
     ) -> Option<Places> {
         let meets = |node| shortcut.iter().any(|place| place.0 == node);
+        self.restart(false);
         if meets(first) {
-            self.restart();
             return Some(vec![(first, state)]);
         }
-        self.restart();
         self.flood.seed(first, state);
         let (mut arrivals, mark) = (Vec::new(), tracker.formulas.operations);
         while let Some(node) = self.flood.next(tracker) {
@@ -190,7 +190,12 @@ impl<'g> Prover<'g> {
             if decides.is_tainted() || !self.spend(tracker, mark) {
                 return false;
             }
-            for (target, condition) in tracker.edges(node, true).into_iter().flatten() {
+            // Winning a vote and being outvoted lead to the same node, but are different cases.
+            let [wins, loses] = tracker.edges(node, false);
+            let outvoted =
+                tracker.edges(node, true)[0].zip(loses).filter(|_| tracker.may_be_outvoted(node));
+            let outvoted = outvoted.map(|((target, _), (_, condition))| (target, condition));
+            for (target, condition) in [wins, loses, outvoted].into_iter().flatten() {
                 let state = tracker.snapshot(target, condition);
                 if is_tainted(&state) {
                     self.flood.arrive(target, state);

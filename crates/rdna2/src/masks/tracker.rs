@@ -68,6 +68,8 @@ pub struct Tracker<'g> {
     pub walk: u32,
     /// The step that is next.
     pub site: u32,
+    /// The current step's number, if it gives the same whenever its inputs are the same.
+    computation: Option<u32>,
 }
 
 impl<'g> Tracker<'g> {
@@ -80,6 +82,7 @@ impl<'g> Tracker<'g> {
             uniform_vectors: Vectors::default(),
             walk: 0,
             site: 0,
+            computation: None,
         }
     }
 
@@ -102,7 +105,26 @@ impl<'g> Tracker<'g> {
 
     fn unknown(&self, cell: Cell, tainted: bool) -> Content {
         let kind = if cell == SCC { Kind::Uniform } else { Kind::Number };
-        Content { kind, formula: self.atom(cell, tainted) }
+        let formula = match self.computation {
+            Some(number) => Formula::atom(Origin::Result(number, cell)).tainted_if(tainted),
+            None => self.atom(cell, tainted),
+        };
+        Content { kind, formula }
+    }
+
+    /// Numbers the current step, if it is a function of scalar numbers.
+    fn number_computation(&mut self, step: &Step) {
+        let reads = match step.action {
+            Action::Scalar if step.company == Company::None && step.writes.0 != 0 => step.reads,
+            Action::Logic(logic) if logic.gate != Gate::Move || logic.sets_scc.is_some() => {
+                step.cells(&self.graph.wave).0
+            }
+            _ => return,
+        };
+        if !reads.iter().any(|cell| self.needs_ballot(cell)) {
+            let inputs = reads.iter().map(|cell| self.cells[cell].formula);
+            self.computation = Some(self.formulas.computation(self.site, inputs));
+        }
     }
 
     /// `name` is for a formula that has grown too deep.
@@ -221,6 +243,7 @@ impl<'g> Tracker<'g> {
                 company = Company::Ballot;
             }
         }
+        self.number_computation(step);
         let mut is_uniform = false;
         let mut known = None;
         match step.action {
@@ -258,6 +281,7 @@ impl<'g> Tracker<'g> {
             }
         }
         self.site += 1;
+        self.computation = None;
         company
     }
 
