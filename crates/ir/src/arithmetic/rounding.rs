@@ -4,7 +4,7 @@
 //! error is found without any fused operation, and is lost only if a partial product leaves the
 //! range of normal numbers.
 
-use super::{Pair, is_double, is_negative, precise, word_if};
+use super::{Pair, SIGN, is_double, is_negative, precise, word_if};
 use crate::{Builder, Op, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,9 @@ impl Rounding {
     }
 
     pub fn to_whole(self, b: &mut Builder, x: Value) -> Value {
+        if self == Self::Nearest && is_double(b, x) {
+            return nearest_whole_double(b, x);
+        }
         b.op([Op::RoundEven, Op::Floor, Op::Ceil, Op::Trunc][self as usize], &[x])
     }
 
@@ -190,4 +193,17 @@ fn split(b: &mut Builder, x: Value) -> [Value; 2] {
         b.op_word(Op::And, x, !0 << 12)
     };
     [high, precise(b, Op::FSub, &[x, high])]
+}
+
+/// Without AVX-512, lavapipe's `RoundEven` of a double takes ties toward zero. A sum that has no
+/// room for a fraction rounds properly anywhere.
+fn nearest_whole_double(b: &mut Builder, x: Value) -> Value {
+    let (size, least_whole) = (b.op(Op::FAbs, &[x]), b.float_like(x, (1_u64 << 52) as f64));
+    let sum = precise(b, Op::FAdd, &[size, least_whole]);
+    let whole = precise(b, Op::FSub, &[sum, least_whole]);
+    let (mut whole, high) = (Pair::of_double(b, whole), b.op(Op::High, &[x]));
+    let sign = b.op_word(Op::And, high, SIGN);
+    whole.high = b.op(Op::Or, &[whole.high, sign]);
+    let (has_fraction, whole) = (b.op(Op::FLt, &[size, least_whole]), whole.to_double(b));
+    b.select(has_fraction, whole, x)
 }

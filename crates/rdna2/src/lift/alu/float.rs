@@ -48,7 +48,7 @@ pub fn rule(opcode: Vector) -> Option<Rule> {
         v_floor_f16 | v_floor_f32 | v_floor_f64 => |a, [x, ..]| a.b.op(Op::Floor, &[x]),
         v_ceil_f16 | v_ceil_f32 | v_ceil_f64 => |a, [x, ..]| a.b.op(Op::Ceil, &[x]),
         v_trunc_f16 | v_trunc_f32 | v_trunc_f64 => |a, [x, ..]| a.b.op(Op::Trunc, &[x]),
-        v_rndne_f16 | v_rndne_f32 | v_rndne_f64 => |a, [x, ..]| a.b.op(Op::RoundEven, &[x]),
+        v_rndne_f16 | v_rndne_f32 | v_rndne_f64 => |a, [x, ..]| Rounding::Nearest.to_whole(a.b, x),
         v_fract_f16 | v_fract_f32 | v_fract_f64 => fraction,
 
         v_rcp_f16 | v_rcp_f32 | v_rcp_iflag_f32 | v_rcp_f64 => |a, [x, ..]| {
