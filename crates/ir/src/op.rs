@@ -236,7 +236,7 @@ ops! {
     Shuffle "shuffle" (Int Int) Int Pinned,
     /// These three speak of a guest's wave, whose width is the immediate. Wave lowering removes them.
     WaveLane "wave_lane" () Int Pure,
-    WaveBallot "wave_ballot" (Bool) Int Pinned,
+    WaveBallot "wave_ballot" (Bool) Ints Pinned,
     WaveShuffle "wave_shuffle" (Int Int) Int Pinned,
     /// A cycle count, in two words.
     Clock "clock" () Ints Pinned,

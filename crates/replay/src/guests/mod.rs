@@ -4,10 +4,11 @@ mod d3d;
 mod d3d9;
 mod input_layout;
 mod maxwell;
+mod rdna2;
 
 use std::ops::Range;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use shaderd_client::Supply;
 use shaderd_guest::{Binding, Guest, Question, RuntimeValue, Shader, Stage, VertexInput};
 
@@ -83,6 +84,6 @@ pub fn load(case: &Case) -> Result<Box<dyn Machine + '_>> {
         Guest::D3d if d3d9::Direct3d9::runs(case)? => Ok(Box::new(d3d9::Direct3d9::load(case)?)),
         Guest::D3d => Ok(Box::new(d3d::Direct3d::load(case)?)),
         Guest::Maxwell => Ok(Box::new(maxwell::Maxwell::load(case)?)),
-        other => bail!("this build does not replay {other} cases"),
+        Guest::Rdna2 => Ok(Box::new(rdna2::Rdna2::load(case)?)),
     }
 }

@@ -7,5 +7,6 @@ mod direct3d9;
 mod direct3d_scenes;
 mod maxwell;
 mod maxwell_state;
+mod rdna2;
 mod rig;
 mod runner;

@@ -39,19 +39,27 @@ pub fn cases(toolchain: &str) -> Vec<String> {
 pub struct Rig {
     home: TempDir,
     shaderd: PathBuf,
+    variables: Vec<(&'static str, &'static str)>,
 }
 
 impl Rig {
     pub fn new() -> Self {
         let shaderd = Path::new(REPLAY).with_file_name("shaderd");
         assert!(shaderd.is_file(), "shaderd is not built: run scripts/test");
-        Self { home: TempDir::new().unwrap(), shaderd }
+        Self { home: TempDir::new().unwrap(), shaderd, variables: Vec::new() }
+    }
+
+    /// Sets an environment variable for each command.
+    pub fn with_variable(mut self, name: &'static str, value: &'static str) -> Self {
+        self.variables.push((name, value));
+        self
     }
 
     fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.env("SHADERD_SOCKET", self.home.path().join("socket"));
         command.env("SHADERD_STORE", self.home.path().join("store"));
+        command.envs(self.variables.iter().copied());
         command
     }
 
