@@ -67,9 +67,9 @@ impl Cache {
     /// Output last used before this time must go, for the rest to fit in `budget`.
     fn horizon(&self, budget: u64) -> io::Result<Time> {
         let sources = self.source_table()?;
-        let (mut sizes, mut indexes) = (Vec::new(), 0);
+        let (mut sizes, mut overhead) = (Vec::new(), 0);
         self.each_output(|table| {
-            indexes += table.index_bytes();
+            overhead += table.overhead_bytes();
             let mut modules = HashMap::<u64, Time>::new();
             for (entry, _, time) in self.with_times(sources, table) {
                 sizes.push((time, entry.at.length));
@@ -84,7 +84,7 @@ impl Cache {
             sizes.extend(table.scan(&[kind::MODULES]).filter_map(timed));
         });
         sizes.sort_unstable();
-        let mut left = budget.saturating_sub(indexes);
+        let mut left = budget.saturating_sub(overhead);
         let first_unfit = sizes
             .into_iter()
             .rev()

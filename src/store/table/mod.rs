@@ -178,7 +178,13 @@ impl Table {
         packs.sum::<u64>() + self.index_bytes()
     }
 
-    pub fn index_bytes(&self) -> u64 {
+    /// What of that is not records: the index, and the ends of blocks.
+    pub fn overhead_bytes(&self) -> u64 {
+        let records = self.index.read().summary.marks.values().sum();
+        self.disk_bytes().saturating_sub(records)
+    }
+
+    fn index_bytes(&self) -> u64 {
         self.index_bytes.load(Ordering::Relaxed)
     }
 
