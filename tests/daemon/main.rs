@@ -1,10 +1,13 @@
 //! The daemon and its commands, through a real socket. One binary, so that it is linked once.
 
 mod sandbox;
+mod served;
+mod workload;
 
 // Through the `shaderd` binary.
 mod commands;
 mod configuration;
+mod corpus;
 mod direct3d;
 mod doctor;
 mod life;

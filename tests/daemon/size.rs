@@ -9,6 +9,8 @@ use walkdir::WalkDir;
 
 use crate::fake::{Daemon, lookup, noise};
 use crate::sandbox::Sandbox;
+use crate::served::Served;
+use crate::workload::{hits, of_size, write_dump};
 
 const LIMIT: u64 = 512 << 10;
 /// About this many shaders fill the limit.
@@ -28,7 +30,7 @@ async fn fill(daemon: &Daemon, numbers: impl Iterator<Item = usize>) {
     }
 }
 
-fn du(path: &Path) -> u64 {
+pub fn du(path: &Path) -> u64 {
     let files = WalkDir::new(path).into_iter().flatten().flat_map(|entry| entry.metadata());
     files.map(|file| 512 * file.blocks()).sum()
 }
@@ -120,4 +122,25 @@ async fn clients_blobs_share_the_limit_and_their_sources_stay() {
     assert!(daemon.client.get_blobs(&key(1)).await.unwrap().is_empty());
     assert!(!daemon.has(numbered(0)).await);
     assert_eq!(sandbox.json(&["list"])["collections"][0]["shaders"], 3 * FULL + 1);
+}
+
+#[tokio::test]
+async fn the_binary_keeps_to_its_setting_and_stats_say_where_the_room_went() {
+    let sandbox = Sandbox::new();
+    let mut serve = sandbox.command(&["serve"]);
+    let daemon = Served::by(&sandbox, serve.env("SHADERD_MAX_SIZE", "128K")).await;
+    write_dump(&sandbox, "dump", (1..300).map(|number| of_size(number, 32)));
+    assert_eq!(sandbox.json(&["prewarm", "dump"])["translated"], 299);
+    assert!(du(&sandbox.store().join("output")) <= 160 << 10);
+    sandbox.json(&["gc"]);
+    assert_eq!([hits(&daemon.client, [0]).await, hits(&daemon.client, [0]).await], [0, 1]);
+
+    let stats = daemon.stats().await;
+    assert!(stats.entries < 250 && stats.guest_shaders == 300 && stats.saved_micros > 0);
+    assert!(stats.disk_bytes.abs_diff(du(&sandbox.store())) <= stats.disk_bytes / 10);
+    assert_eq!(sandbox.json(&["stats"])["versions"][0]["guest"], "d3d");
+    let text = sandbox.run(&["stats"]).stdout;
+    for part in ["time saved", "KiB of 128.00 KiB\n    d3d ", "KiB in force (epoch 0, "] {
+        assert!(text.contains(part), "{text}");
+    }
 }
