@@ -5,6 +5,7 @@
 //! | `wait` | waits until the test opens the gate |
 //! | `table` | reads a jump table, and a format if the first target is 0 |
 //! | `chain` | reads the shape of an image behind two pointers |
+//! | `usual` | assumes a format, unless it is told one |
 //! | `double` | reads a host feature |
 //! | `large` | gives 6 MiB |
 //! | `noise` | gives 4 KiB that do not compress |
@@ -93,6 +94,9 @@ impl Translator for Fake {
         }
         if code.contains("chain") {
             recorder.ask(Question::Image(Source::Expression(chain())));
+        }
+        if code.contains("usual") {
+            recorder.ask_or(FORMAT, Answer::Format(shaderd_guest::TexelFormat::R8));
         }
         if code.contains("double") {
             recorder.has(Feature::Float64);

@@ -90,6 +90,11 @@ impl Client {
         body(self.service().stop(v1::StopRequest {}).await).map(drop)
     }
 
+    /// Whether one is a clone of the other.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(crate) fn service(&self) -> Service {
         Service::new(self.link())
     }

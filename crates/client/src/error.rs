@@ -39,13 +39,20 @@ pub enum Error {
     Daemon(String),
     #[error("the daemon's reply makes no sense: {0}")]
     InvalidReply(String),
-    /// From [`Client::resolve`](crate::Client::resolve): a stage cannot be translated.
+    /// The daemon has not kept up with a session's writes, or cannot be reached.
+    #[error("{} MiB of writes are waiting for the daemon", crate::session::OUTBOX_BYTES >> 20)]
+    QueueFull,
+    #[error("cannot start the client's thread: {0}")]
+    Thread(Arc<io::Error>),
+    #[error("the client's thread has panicked")]
+    Panic,
+    /// A stage cannot be translated.
     #[error(transparent)]
     Failed(StageFailure),
-    /// From [`Client::resolve`](crate::Client::resolve): the callback had no answer.
+    /// The callback had no answer.
     #[error("the {stage} stage needs {question}")]
     Unanswered { stage: Stage, question: Question },
-    /// From [`Client::resolve`](crate::Client::resolve): a cache-only lookup lacks these stages.
+    /// A cache-only lookup lacks these stages.
     #[error("the program is not in the cache")]
     Miss(Vec<Stage>),
 }

@@ -1,32 +1,42 @@
 //! Asks the shaderd daemon for the SPIR-V of guest GPU shaders.
 //!
+//! An emulator holds a [`Session`], and a [`Program`] for each set of linked shaders:
+//!
 //! ```no_run
+//! use std::task::Poll;
+//! use std::time::Duration;
+//!
 //! use shaderd_client::guest::{Guest, Request, Shader, Stage};
-//! use shaderd_client::{Client, Lookup, default_socket_path};
+//! use shaderd_client::{Lookup, Options, Program, Session};
 //!
-//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
-//! let client = Client::connect(default_socket_path()).await?;
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let session = Session::new(&Options::default())?;
 //! let shader = Shader::new(Guest::D3d, Stage::Fragment, std::fs::read("pixel.dxbc")?);
-//! let mut lookup = Lookup::new(Request::new(vec![shader]));
+//! let program: Program = Program::new(&session, Lookup::new(Request::new(vec![shader])))?;
 //!
-//! // The callback answers questions about guest state. This shader raises none.
-//! for output in client.resolve(&mut lookup, |_stage, _question| None).await? {
-//!     for module in output.modules {
-//!         println!("{}: {} bytes of SPIR-V", module.stage, module.spirv.len());
-//!         for binding in module.recipe.bindings {
+//! // At each draw. The callback answers questions about guest state: this shader raises none.
+//! match program.poll(Duration::from_millis(2), |_stage, _question| None) {
+//!     Poll::Ready(Ok(translation)) => {
+//!         for binding in &translation.stages[0].modules[0].recipe.bindings {
 //!             println!("bind {} at {:?}", binding.source, binding.at);
 //!         }
 //!     }
+//!     Poll::Ready(Err(error)) => println!("use your own translator: {error}"),
+//!     Poll::Pending => println!("skip this draw"),
 //! }
 //! # Ok(())
 //! # }
 //! ```
 //!
-//! The client runs on Tokio. It sets no deadline: wrap a call in `tokio::time::timeout`.
+//! A session's calls are async on any executor, and [`blocking`] waits for them without one.
+//!
+//! Beneath it is [`Client`], which has each call of the protocol and nothing more: it runs on the
+//! caller's Tokio runtime, keeps no table, and sets no deadline.
 
 mod admin;
 mod batches;
 mod blobs;
+pub mod blocking;
 mod client;
 mod collections;
 mod connect;
@@ -34,6 +44,7 @@ mod error;
 mod options;
 mod platform;
 mod resolve;
+mod session;
 mod stream;
 
 pub use admin::TransferError;
@@ -49,6 +60,7 @@ pub use platform::default_socket_path;
 #[doc(hidden)]
 pub use platform::{Transport, directories, installed_daemon};
 pub use resolve::Supply;
+pub use session::{Program, Session, Translation};
 pub use shaderd_guest as guest;
 pub use shaderd_proto::v1::{CodegenVersion, HelloResponse as DaemonInfo, StatsResponse as Stats};
 pub use shaderd_proto::{Lookup, Priority, Reply, StageFailure, StageOutput, StageQuestions};

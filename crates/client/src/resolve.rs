@@ -1,7 +1,7 @@
 //! Answering the daemon's questions until it has SPIR-V.
 
 use bytes::Bytes;
-use shaderd_guest::{Answer, Fact, Question, Stage};
+use shaderd_guest::{Answer, Dependency, Fact, Question, Stage};
 use shaderd_proto::{Lookup, Reply, StageOutput, StageQuestions};
 
 use crate::{Client, Error};
@@ -18,6 +18,15 @@ pub enum Supply {
     Code(Bytes),
 }
 
+impl Supply {
+    pub(crate) fn answer(&self) -> Option<&Answer> {
+        match self {
+            Self::Answer(answer) | Self::Guess(answer) => Some(answer),
+            Self::Code(_) => None,
+        }
+    }
+}
+
 impl Client {
     /// Asks, puts the daemon's questions to `supply`, and asks again until there is an outcome.
     ///
@@ -30,22 +39,74 @@ impl Client {
     ) -> Result<Vec<StageOutput>, Error> {
         // Each round adds a fact or more code, and both have limits, so this ends.
         loop {
-            let stages = match self.lookup(lookup).await? {
-                Reply::Done(outputs) => return Ok(outputs),
+            match self.lookup(lookup).await? {
+                Reply::Done(outputs) => {
+                    if !state_assumed(lookup, assumed(&outputs), &mut supply) {
+                        return Ok(outputs);
+                    }
+                }
                 Reply::Failed(failure) => return Err(Error::Failed(failure)),
                 Reply::Miss(stages) => return Err(Error::Miss(stages)),
-                Reply::Needs(stages) => stages,
-            };
-            if stages.iter().all(|stage| stage.questions.is_empty()) {
-                return Err(Error::InvalidReply("it needs more, but asks nothing".into()));
-            }
-            for StageQuestions { stage, questions } in stages {
-                for question in questions {
-                    answer(lookup, stage, question, &mut supply)?;
-                }
+                Reply::Needs(stages) => add_answers(lookup, stages, &mut supply)?,
             }
         }
     }
+}
+
+fn assumed(outputs: &[StageOutput]) -> impl Iterator<Item = (Stage, &Question, &Answer)> {
+    outputs.iter().flat_map(|output| {
+        output.dependencies.iter().filter_map(|dependency| match dependency {
+            Dependency::Assumed(fact) => Some((output.stage, &fact.question, &fact.answer)),
+            _ => None,
+        })
+    })
+}
+
+/// The daemon asks nothing for which it has a default. This adds the facts in which the guest
+/// departs from those, and says whether there were any.
+pub(crate) fn state_assumed<'a>(
+    lookup: &mut Lookup,
+    assumed: impl Iterator<Item = (Stage, &'a Question, &'a Answer)>,
+    supply: &mut impl FnMut(Stage, &Question) -> Option<Supply>,
+) -> bool {
+    assumed.fold(false, |added, (stage, question, default)| {
+        let differs = |supplied: &Supply| supplied.answer() != Some(default);
+        add_fact(lookup, stage, question, supply(stage, question).filter(differs)) || added
+    })
+}
+
+pub(crate) fn add_answers(
+    lookup: &mut Lookup,
+    stages: Vec<StageQuestions>,
+    supply: &mut impl FnMut(Stage, &Question) -> Option<Supply>,
+) -> Result<(), Error> {
+    if stages.iter().all(|stage| stage.questions.is_empty()) {
+        return Err(Error::InvalidReply("it needs more, but asks nothing".into()));
+    }
+    for StageQuestions { stage, questions } in stages {
+        for question in questions {
+            answer(lookup, stage, question, supply)?;
+        }
+    }
+    Ok(())
+}
+
+/// Says whether it was a fact, and a new one.
+pub(crate) fn add_fact(
+    lookup: &mut Lookup,
+    stage: Stage,
+    question: &Question,
+    supplied: Option<Supply>,
+) -> bool {
+    let guessed = matches!(supplied, Some(Supply::Guess(_)));
+    let shader = lookup.request.shaders.iter_mut().find(|shader| shader.stage == stage);
+    let (Some(shader), Some(Supply::Answer(answer) | Supply::Guess(answer))) = (shader, supplied)
+    else {
+        return false;
+    };
+    let is_new = shader.facts.iter().all(|fact| fact.question != *question);
+    shader.facts.extend(is_new.then(|| Fact { question: question.clone(), answer, guessed }));
+    is_new
 }
 
 fn answer(
@@ -72,11 +133,9 @@ fn answer(
     if shader.facts.iter().any(|fact| fact.question == question) {
         return Err(Error::InvalidReply(format!("it asks again for {question}")));
     }
-    let (answer, guessed) = match supply(stage, &question) {
-        Some(Supply::Answer(answer)) => (answer, false),
-        Some(Supply::Guess(answer)) => (answer, true),
-        Some(Supply::Code(_)) | None => return Err(Error::Unanswered { stage, question }),
-    };
-    shader.facts.push(Fact { question, answer, guessed });
-    Ok(())
+    if add_fact(lookup, stage, &question, supply(stage, &question)) {
+        Ok(())
+    } else {
+        Err(Error::Unanswered { stage, question })
+    }
 }
