@@ -1,5 +1,6 @@
 //! Measures shaderd beside a peer in the same run. `docs/performance.md` gives the method.
 
+mod draw;
 mod hit;
 mod peer;
 mod processes;
@@ -16,6 +17,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
+    /// Times a repeated lookup in the client's own table, beside one in a hash map
+    Draw(draw::Options),
     /// Times a warm hit through the daemon, beside a raw Unix socket that moves the same bytes
     Hit(hit::Options),
     /// Times the translation of each shader on one thread, beside another translator
@@ -31,6 +34,7 @@ fn main() -> Result<()> {
         eprintln!("this is a debug build, whose figures mean little");
     }
     match command {
+        Command::Draw(options) => draw::run(&options),
         Command::Hit(options) => hit::run(&options),
         Command::Translate(options) => translation::run(&options),
         Command::Echo { socket } => processes::serve_echo(&socket),

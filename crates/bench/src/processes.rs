@@ -26,6 +26,8 @@ impl Server {
         let mut command = Command::new(program);
         command
             .arg("serve")
+            .env("SHADERD_CONFIG", "/dev/null")
+            .env_remove("SHADERD_REMOTE")
             .env("SHADERD_SOCKET", &socket)
             .env("SHADERD_STORE", home.join("store"));
         Self::start(command.stderr(Stdio::null()), socket)
