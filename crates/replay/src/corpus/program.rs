@@ -33,6 +33,7 @@ pub enum Work {
 pub enum Topology {
     Points,
     Triangles,
+    TrianglesAdjacency,
     /// Of three control points.
     Patches,
 }

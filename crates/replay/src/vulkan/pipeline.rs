@@ -110,6 +110,7 @@ pub fn graphics(
     let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(match topology {
         Topology::Points => vk::PrimitiveTopology::POINT_LIST,
         Topology::Triangles => vk::PrimitiveTopology::TRIANGLE_LIST,
+        Topology::TrianglesAdjacency => vk::PrimitiveTopology::TRIANGLE_LIST_WITH_ADJACENCY,
         Topology::Patches => vk::PrimitiveTopology::PATCH_LIST,
     });
     let tessellation = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(3);

@@ -145,3 +145,23 @@ fn an_ordered_view_sees_overlapping_pixels_in_the_order_of_their_triangles() {
         .fold(0_u32, |hash, id| hash.wrapping_mul(31).wrapping_add(id));
     scene.expect(&[("dst", &[hash; SIDE * SIDE])]);
 }
+
+#[test]
+fn a_multisampled_array_is_read_by_layer_and_sample() {
+    let mut scene = Scene::new();
+    scene.image("t0", "R32_FLOAT", Usage::Color, |image| (image.samples, image.layers) = (4, 2));
+    let vertex = |n| format!("mov o0.xyzw, v[{n}][0].xyzw; mov o1.x, gsinstanceid; emit;");
+    let geometry = format!(
+        "gs_5_0; dcl_input_siv v[3][0].xyzw, 1; dcl_inputprimitive:3; dcl_gsinstances 2; dcl_outputtopology:5; dcl_maxout 3;
+         dcl_output_siv o0.xyzw, 1; dcl_output_siv o1.x, 4; {} ret",
+        [0, 1, 2].map(vertex).concat()
+    );
+    let pixel = "ps_5_0; dcl_input_ps_siv:1 v1.x, 4; dcl_input_ps_sgv:1 v2.x, 10; dcl_output o0.x; imad r0.x, v1.x, l(10), v2.x; utof o0.x, r0.x; ret";
+    let targets = Targets { colors: &["t0"], ..Targets::default() };
+    scene.draw(&[COVER, &geometry, pixel], Topology::Triangles, 3, targets);
+    scene.dispatch(
+        "cs_5_0; dcl_resource:9 t0, 0x5555; dcl_uav_raw u0; dcl_thread_group 1, 1, 1;
+         ldms r0.x, l(1,2,0,0), t0.x, l(2); ldms r0.y, l(1,2,1,0), t0.x, l(3); resinfo r0.z, l(0), t0.z; store_raw u0.xyz, l(0), r0.xyzx; ret",
+    );
+    scene.expect(&[("dst", &floats(&[2.0, 13.0, 2.0]))]);
+}

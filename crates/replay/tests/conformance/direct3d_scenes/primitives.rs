@@ -104,3 +104,22 @@ fn each_phase_of_a_hull_shader_sees_those_before() {
     });
     scene.expect(&[("a", &[patches.concat(), vec![0]].concat())]);
 }
+
+#[test]
+fn a_geometry_shader_indexes_the_neighbours_of_its_triangle() {
+    let (mut scene, targets) = recording(&[(0, &[0])]);
+    let text = "gs_5_0; dcl_input v[6][1].x; dcl_inputprimitive:7; dcl_outputtopology:1; dcl_output o0.x; dcl_maxout 3;
+                loop; mov o0.x, v[r0.x+1][1].x; emit; iadd r0.x, r0.x, l(2); uge r0.y, r0.x, l(6); breakc_nz r0.y; endloop; ret";
+    scene.draw(&[POINTS, text], Topology::TrianglesAdjacency, 12, targets);
+    scene.expect(&[("a", &[2, 4, 6, 8, 10, 12, 0])]);
+}
+
+#[test]
+fn a_negative_cull_distance_drops_its_point() {
+    let mut scene = Scene::new();
+    let culled = POINTS
+        .replace("dcl_output o1.xyzw;", "dcl_output o1.xyzw; dcl_output_siv o2.x, 3;")
+        .replace("ret", "add o2.x, r0.x, l(-0.5); ret");
+    scene.draw(&[&culled, SHOW], Topology::Points, 2, Targets::default());
+    scene.expect(&[("target", &floats(&[0.0, 0.0, 0.0, 0.0, 2.0, 3.0, 4.0, 5.0]))]);
+}
