@@ -4,6 +4,7 @@ mod config;
 mod connect;
 mod control;
 mod doctor;
+mod host;
 mod manuals;
 mod prewarm;
 mod report;
@@ -55,25 +56,10 @@ enum Command {
         #[arg(long)]
         auto: bool,
     },
-    /// Fill the cache from shader dumps
-    Prewarm {
-        /// Dump files, and folders to search at any depth
-        #[arg(required = true, value_name = "PATH")]
-        paths: Vec<PathBuf>,
-        #[command(flatten)]
-        format: Format,
-    },
+    /// Fill the cache from emulators' caches and shader dumps
+    Prewarm(prewarm::Options),
     /// Translate dump files to SPIR-V files, without a daemon or store
-    Translate {
-        /// Dump files, and folders to search at any depth
-        #[arg(required = true, value_name = "FILE")]
-        paths: Vec<PathBuf>,
-        /// Where to write each module (.spv) and each program's recipes (.json)
-        #[arg(long, short, value_name = "DIR")]
-        out: PathBuf,
-        #[command(flatten)]
-        format: Format,
-    },
+    Translate(translate::Options),
     /// Show the daemon's counters and the store's contents
     Stats {
         /// Update every second, until interrupted
@@ -137,10 +123,8 @@ fn run(command: Command) -> Result<ExitCode> {
     let result = runtime.block_on(async {
         match command {
             Command::Serve { .. } => serve::run(start).await?,
-            Command::Prewarm { paths, format } => return prewarm::run(paths, format).await,
-            Command::Translate { paths, out, format } => {
-                return translate::run(&paths, &out, format);
-            }
+            Command::Prewarm(options) => return prewarm::run(options).await,
+            Command::Translate(options) => return translate::run(options),
             Command::Stats { watch, format } => stats::run(watch, format).await?,
             Command::Store(command) => store::run(command).await?,
             Command::Config { format } => config::run(format)?,

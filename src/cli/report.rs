@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display, Write as _};
 use std::io::{self, Write};
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
+use shaderd_dumps::Origin;
 use shaderd_guest::Failure;
 
 #[derive(Clone, Copy, clap::Args)]
@@ -56,6 +56,7 @@ impl<T: Display> Display for Escaped<T> {
 #[derive(Serialize)]
 pub struct FailedProgram {
     pub path: String,
+    pub record: Option<u64>,
     #[serde(flatten)]
     cause: Cause,
 }
@@ -78,8 +79,8 @@ impl Cause {
 }
 
 impl FailedProgram {
-    pub fn new(path: &Path, cause: Cause) -> Self {
-        Self { path: path.display().to_string(), cause }
+    pub fn new(origin: &Origin, cause: Cause) -> Self {
+        Self { path: origin.path.display().to_string(), record: origin.record, cause }
     }
 }
 
@@ -89,6 +90,7 @@ impl Display for FailedProgram {
             Cause::Shader(failure) => failure,
             Cause::Io { message, .. } => message,
         };
-        write!(f, "failed: {}: {}", Escaped(&self.path), Escaped(cause))
+        let record = self.record.map(|number| format!(", record {number}")).unwrap_or_default();
+        write!(f, "failed: {}{record}: {}", Escaped(&self.path), Escaped(cause))
     }
 }

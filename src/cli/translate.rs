@@ -2,17 +2,34 @@
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{fmt, fs, io, iter};
+use std::{fmt, fs, iter};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use shaderd_dumps::{Contents, Entry, HostOnly, Program, Unreadable};
-use shaderd_guest::{Failure, Module, Recipe, Refusal, Request, Stage};
+use shaderd_dumps::{Contents, Found, Origin, PassedOver, Program, describe_lack};
+use shaderd_guest::{Fact, Failure, Host, Module, Recipe, Refusal, Request, Stage};
 
-use super::report::{Cause, FailedProgram, Format};
+use super::host;
+use super::report::{Cause, FailedProgram, Format, note};
 use crate::cache::contain_panic;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Caches, dump files, .zip archives, and folders to search at any depth
+    #[arg(required = true, value_name = "FILE")]
+    paths: Vec<PathBuf>,
+    /// Where to write each module (.spv) and each program's recipes (.json)
+    #[arg(long, short, value_name = "DIR")]
+    out: PathBuf,
+    /// The Vulkan device to translate for
+    #[arg(long, default_value = "default", value_name = host::VALUE_NAME, long_help = host::HELP)]
+    host: PathBuf,
+    #[command(flatten)]
+    format: Format,
+}
 
 #[derive(Default, Serialize)]
 struct Report {
@@ -32,7 +49,15 @@ impl fmt::Display for Report {
 #[derive(Serialize)]
 struct Recipes<'a> {
     source: String,
+    record: Option<u64>,
+    facts: Vec<StageFacts<'a>>,
     modules: Vec<ModuleRecipe<'a>>,
+}
+
+#[derive(Serialize)]
+struct StageFacts<'a> {
+    stage: Stage,
+    facts: &'a [Fact],
 }
 
 #[derive(Serialize)]
@@ -42,62 +67,74 @@ struct ModuleRecipe<'a> {
     recipe: &'a Recipe,
 }
 
-pub fn run(paths: &[PathBuf], out: &Path, format: Format) -> Result<ExitCode> {
-    fs::create_dir_all(out).with_context(|| format!("cannot create {out:?}"))?;
+pub fn run(Options { paths, out, host, format }: Options) -> Result<ExitCode> {
+    let host = host::load(&host)?;
+    fs::create_dir_all(&out).with_context(|| format!("cannot create {out:?}"))?;
     // Listed first and in order, so that the output is not read back and its names do not vary.
-    let mut entries: Vec<_> = shaderd_dumps::walk(paths).collect();
-    entries.sort_by_cached_key(|entry| entry.as_ref().ok().map(|entry| entry.path.clone()));
-    let mut folder = Folder { path: out, taken: HashSet::new() };
+    let mut entries: Vec<_> = shaderd_dumps::walk(&paths).collect();
+    entries.sort_by_cached_key(|entry| entry.as_ref().ok().cloned());
+    let named = paths.iter().collect();
+    let mut folder = Folder { path: &out, taken: HashSet::new() };
     let mut report = Report::default();
-    for entry in entries {
-        let (path, result) = match entry {
-            Ok(entry) => match read(&entry) {
-                Ok(None) => continue,
-                Ok(Some(program)) => {
-                    let result = translate(program).map_err(Cause::Shader);
-                    let result = result.and_then(|modules| folder.write(&entry.path, &modules));
-                    (entry.path, result)
-                }
-                Err(error) => (entry.path, Err(Cause::io("cannot read it", &error))),
+    let mut visit = |Found { origin, contents }| {
+        let result = match contents {
+            Contents::Program(program) => translate(&program, host)
+                .map_err(Cause::Shader)
+                .and_then(|(request, modules)| folder.write(&origin, &request, &modules)),
+            Contents::Damaged(failure) => Err(Cause::Shader(failure)),
+            Contents::Unreadable(error) => Err(Cause::io("cannot read it", &error)),
+            Contents::PassedOver(reason) => match pass_over(&origin.path, reason, &named) {
+                Some(failure) => Err(Cause::Shader(failure)),
+                None => return ControlFlow::Continue(()),
             },
-            Err(Unreadable { path, error }) => (path, Err(Cause::io("cannot read it", &error))),
         };
         match result {
             Ok(()) => report.translated += 1,
-            Err(cause) => report.failures.push(FailedProgram::new(&path, cause)),
+            Err(cause) => report.failures.push(FailedProgram::new(&origin, cause)),
         }
-    }
+        ControlFlow::Continue(())
+    };
+    let _ = entries.into_iter().try_for_each(|entry| match entry {
+        Ok(path) => shaderd_dumps::read(&path, &mut visit),
+        Err(unreadable) => visit(unreadable.into()),
+    });
     report.failed = report.failures.len() as u64;
     format.print(&report)?;
     ensure!(report.translated + report.failed > 0, "found no shader dump");
     Ok(if report.failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// A file that is no dump fails if it was named, unless it is the SPIR-V that lies among dumps.
-fn read(entry: &Entry) -> io::Result<Option<Program>> {
-    let refuse = |message| Some(Err(Failure::malformed(message)));
-    Ok(match shaderd_dumps::read(&entry.path)? {
-        Contents::Program(program) => Some(program),
-        Contents::HostOnly(HostOnly::Spirv) => None,
-        _ if !entry.named => None,
-        Contents::HostOnly(kind) => refuse(format!("it is {kind}, which holds no guest code")),
-        Contents::Unknown => refuse("it is no shader dump that this build knows".to_owned()),
-    })
+/// A file that is no dump fails if it was named, unless a `*` over a dump would name it too.
+fn pass_over(path: &Path, reason: PassedOver, named: &HashSet<&PathBuf>) -> Option<Failure> {
+    let is_named = || named.contains(&path.to_owned());
+    match reason {
+        PassedOver::Spirv => None,
+        PassedOver::Part(_) => {
+            if named.len() == 1 && is_named() {
+                note(format_args!("passing over {path:?}: {reason}"));
+            }
+            None
+        }
+        PassedOver::Refused(reason) => Some(Failure::unsupported(reason)),
+        _ => is_named().then(|| Failure::malformed(reason.to_string())),
+    }
 }
 
-fn translate(program: Program) -> Result<Vec<Module>, Failure> {
-    let request = Request::new(program?);
+fn translate(program: &Program, host: Host) -> Result<(Request, Vec<Module>), Failure> {
+    let lacks = |what| Failure::unsupported(format!("the dump lacks {what}"));
+    if let Some(what) = program.incomplete {
+        return Err(lacks(what));
+    }
+    let request = Request { host, ..Request::new(contain_panic(|| program.shaders_with_facts())?) };
     let mut modules = Vec::new();
     for shader in &request.shaders {
         match contain_panic(|| shaderd_translate::translate(&request, shader))?.result {
             Ok(translated) => modules.extend(translated),
             Err(Refusal::Failed(failure)) => return Err(failure),
-            Err(needs) => {
-                return Err(Failure::unsupported(format!("the dump lacks state: it {needs}")));
-            }
+            Err(Refusal::Needs(questions)) => return Err(lacks(describe_lack(&questions))),
         }
     }
-    Ok(modules)
+    Ok((request, modules))
 }
 
 struct Folder<'a> {
@@ -107,14 +144,26 @@ struct Folder<'a> {
 }
 
 impl Folder<'_> {
-    fn write(&mut self, source: &Path, modules: &[Module]) -> Result<(), Cause> {
+    fn write(
+        &mut self,
+        source: &Origin,
+        request: &Request,
+        modules: &[Module],
+    ) -> Result<(), Cause> {
         let write = |name: &OsStr, bytes: &[u8]| {
             let path = self.path.join(name);
             fs::write(&path, bytes)
                 .map_err(|error| Cause::io(format!("cannot write {path:?}"), &error))
         };
         let names = self.free_names(source, modules);
-        let mut recipes = Recipes { source: source.display().to_string(), modules: Vec::new() };
+        let facts =
+            request.shaders.iter().map(|it| StageFacts { stage: it.stage, facts: &it.facts });
+        let mut recipes = Recipes {
+            source: source.path.display().to_string(),
+            record: source.record,
+            facts: facts.collect(),
+            modules: Vec::new(),
+        };
         for (Module { stage, spirv, recipe }, name) in modules.iter().zip(&names[1..]) {
             write(name, spirv)?;
             let file = name.display().to_string();
@@ -127,28 +176,36 @@ impl Folder<'_> {
     }
 
     /// A name for the recipes, then one for each module. None replaces this run's output or a dump.
-    fn free_names(&self, source: &Path, modules: &[Module]) -> Vec<OsString> {
+    fn free_names(&self, source: &Origin, modules: &[Module]) -> Vec<OsString> {
         let extension = |module: &Module| match modules {
             [_] => "spv".to_owned(),
             _ => format!("{}.spv", module.stage),
         };
+        let record = source.record.map(|record| format!("-{record:05}")).unwrap_or_default();
         let names = |number: u32| {
             let number = if number == 1 { String::new() } else { format!("-{number}") };
             let name = |extension| {
-                let mut name = source.file_stem().unwrap_or_default().to_owned();
-                name.push(format!("{number}.{extension}"));
+                let mut name = source.path.file_stem().unwrap_or_default().to_owned();
+                name.push(format!("{record}{number}.{extension}"));
                 name
             };
             iter::once("json".to_owned()).chain(modules.iter().map(extension)).map(name).collect()
         };
         let is_free = |name: &OsString| {
             let path = self.path.join(name);
-            let is_dump = || matches!(shaderd_dumps::read(&path), Ok(Contents::Program(_)));
-            !(self.taken.contains(&name.to_ascii_lowercase()) || path.is_file() && is_dump())
+            !(self.taken.contains(&name.to_ascii_lowercase()) || is_dump(&path))
         };
         (1..)
             .map(names)
             .find(|names: &Vec<_>| names.iter().all(is_free))
             .expect("numbers do not end")
     }
+}
+
+fn is_dump(path: &Path) -> bool {
+    let mut stop_at_dump = |found: Found| match found.contents {
+        Contents::Program(_) | Contents::Damaged(_) => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    };
+    shaderd_dumps::read(path, &mut stop_at_dump).is_break()
 }

@@ -24,6 +24,11 @@ pub fn become_daemon() -> io::Result<CancellationToken> {
     Ok(stop)
 }
 
+/// Gives the lowest priority to this thread, and to the threads and processes that it starts.
+pub fn yield_to_others() {
+    let _ = rustix::process::setpriority_process(None, 19);
+}
+
 /// Each has a runtime directory of its own, in which the user's socket is missing.
 pub enum Container {
     Flatpak,

@@ -15,6 +15,7 @@ mod library;
 mod life;
 mod linking;
 mod maxwell;
+mod prewarm;
 mod running;
 
 // Through the server, with a translator that tests can steer.

@@ -1,12 +1,13 @@
 //! The shaders to measure with.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use shaderd_dumps::{Contents, Unreadable};
+use anyhow::{Result, anyhow, ensure};
+use shaderd_dumps::{Contents, Found, Origin};
 use shaderd_guest::{Module, Refusal, Request};
 
-/// One dump file, as a request for the default host and layout.
+/// One program of a dump, as a request for the default host and layout.
 pub struct Item {
     pub path: PathBuf,
     pub request: Request,
@@ -15,15 +16,21 @@ pub struct Item {
 /// Every readable dump among these files and folders, in order of path.
 pub fn load(paths: &[PathBuf]) -> Result<Vec<Item>> {
     let mut items = Vec::new();
-    for entry in shaderd_dumps::walk(paths) {
-        let unreadable = |Unreadable { path, error }| anyhow!("cannot read {path:?}: {error}");
-        let path = entry.map_err(unreadable)?.path;
-        let contents =
-            shaderd_dumps::read(&path).with_context(|| format!("cannot read {path:?}"))?;
-        if let Contents::Program(Ok(shaders)) = contents {
-            items.push(Item { path, request: Request::new(shaders) });
+    let mut unreadable = None;
+    let _ = shaderd_dumps::scan(paths, &mut |Found { origin: Origin { path, .. }, contents }| {
+        match contents {
+            Contents::Program(program) if program.incomplete.is_none() => {
+                items.push(Item { path, request: Request::new(program.shaders_with_facts()) });
+            }
+            Contents::Unreadable(error) => {
+                unreadable = Some(anyhow!("cannot read {path:?}: {error}"));
+                return ControlFlow::Break(());
+            }
+            _ => {}
         }
-    }
+        ControlFlow::Continue(())
+    });
+    unreadable.map_or(Ok(()), Err)?;
     ensure!(!items.is_empty(), "found no shader dump");
     items.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(items)

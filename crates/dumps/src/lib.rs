@@ -1,41 +1,68 @@
-//! Finds shader dumps among files and folders, and reads them. It never writes.
+//! Finds shader dumps among files, folders and archives, and reads them. It never writes to them.
 //!
-//! Names differ from tool to tool and from version to version, so a file is known by its content.
+//! Names differ from tool to tool and from version to version, so a file is known by its content
+//! wherever its format allows. Records are handed on one at a time, and none is kept.
 
-mod d3d;
-mod host_only;
+mod archive;
+mod blob;
+mod discover;
+mod formats;
+mod maxwell;
+mod passed_over;
+mod program;
+mod reader;
+mod title;
 mod walk;
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+use std::io;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
 
-use shaderd_guest::{Failure, Shader};
+use shaderd_guest::Failure;
 
-pub use host_only::HostOnly;
-pub use walk::{Entry, Unreadable, walk};
+pub use discover::discover;
+pub use passed_over::PassedOver;
+pub use program::{Attachment, Program, describe_lack};
+pub use reader::read;
+pub use walk::{Unreadable, walk};
 
-/// Enough of a file to tell its format.
-const HEAD_BYTES: u64 = 16;
-
-/// Linked stages, or why they cannot be had from the dump.
-pub type Program = Result<Vec<Shader>, Failure>;
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum Contents {
-    /// A dump, or what should have been one.
-    Program(Program),
-    HostOnly(HostOnly),
-    Unknown,
+/// What a file, or one record of it, turned out to be.
+#[derive(Debug)]
+pub struct Found {
+    pub origin: Origin,
+    pub contents: Contents,
 }
 
-/// Reads no more than the first bytes of a file that is no dump. `path` names a regular file.
-pub fn read(path: &Path) -> io::Result<Contents> {
-    let mut file = File::open(path)?;
-    let mut head = Vec::new();
-    file.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
-    if d3d::has_magic(&head) || d3d::has_extension(path) {
-        return d3d::read(head, file).map(Contents::Program);
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Origin {
+    /// An archive stands in it like a folder.
+    pub path: PathBuf,
+    /// Counts from 1, in a file that holds several programs.
+    pub record: Option<u64>,
+}
+
+#[derive(Debug)]
+pub enum Contents {
+    Program(Box<Program>),
+    /// What should have been a program.
+    Damaged(Failure),
+    PassedOver(PassedOver),
+    Unreadable(io::Error),
+}
+
+/// Takes each find, and may end the search.
+pub type Visitor<'a> = dyn FnMut(Found) -> ControlFlow<()> + 'a;
+
+/// Reads all that [`walk`] finds.
+pub fn scan(paths: &[PathBuf], visit: &mut Visitor) -> ControlFlow<()> {
+    walk(paths).try_for_each(|entry| match entry {
+        Ok(path) => read(&path, visit),
+        Err(unreadable) => visit(unreadable.into()),
+    })
+}
+
+impl From<Unreadable> for Found {
+    fn from(Unreadable { path, error }: Unreadable) -> Self {
+        Self { origin: Origin { path, record: None }, contents: Contents::Unreadable(error) }
     }
-    Ok(HostOnly::recognise(&head).map_or(Contents::Unknown, Contents::HostOnly))
 }

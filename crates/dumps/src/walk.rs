@@ -5,14 +5,7 @@ use std::fs::{self, ReadDir};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::d3d;
-
-#[derive(Debug)]
-pub struct Entry {
-    pub path: PathBuf,
-    /// It is one of the paths that were given, not something found in a folder.
-    pub named: bool,
-}
+use crate::formats;
 
 #[derive(Debug)]
 pub struct Unreadable {
@@ -22,7 +15,7 @@ pub struct Unreadable {
 
 /// Follows links, and enters each folder once however many lead to it. In a folder, pipes, devices
 /// and broken links are passed over. Memory grows with the number of folders, not of files.
-pub fn walk(paths: &[PathBuf]) -> impl Iterator<Item = Result<Entry, Unreadable>> + '_ {
+pub fn walk(paths: &[PathBuf]) -> impl Iterator<Item = Result<PathBuf, Unreadable>> + '_ {
     Walk { named: paths.iter(), current: None, waiting: Vec::new(), entered: HashSet::new() }
 }
 
@@ -36,7 +29,7 @@ struct Walk<'a> {
 }
 
 impl Iterator for Walk<'_> {
-    type Item = Result<Entry, Unreadable>;
+    type Item = Result<PathBuf, Unreadable>;
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
@@ -45,13 +38,13 @@ impl Iterator for Walk<'_> {
                 Err(unreadable) => return Some(Err(unreadable)),
             };
             let error = match fs::metadata(&path) {
-                Ok(file) if file.is_file() => return Some(Ok(Entry { path, named })),
+                Ok(file) if file.is_file() => return Some(Ok(path)),
                 Ok(file) if file.is_dir() => {
                     self.waiting.push(path);
                     continue;
                 }
                 Ok(_) if named => io::Error::other("not a regular file or a folder"),
-                Err(error) if named || !path.is_symlink() || d3d::has_extension(&path) => error,
+                Err(error) if named || !path.is_symlink() || formats::has_extension(&path) => error,
                 _ => continue,
             };
             return Some(Err(Unreadable { path, error }));

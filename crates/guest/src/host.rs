@@ -137,7 +137,7 @@ impl Host {
         }
     }
 
-    pub(crate) fn validate(&self) -> Result<(), InvalidRequest> {
+    pub fn validate(&self) -> Result<(), InvalidRequest> {
         if self.spirv_version < SpirvVersion::VULKAN_1_1 {
             return Err(InvalidRequest::OldSpirv(self.spirv_version));
         }
