@@ -21,7 +21,19 @@ impl Format {
     }
 
     pub fn render(self, report: &(impl Serialize + Display)) -> Result<String> {
-        Ok(if self.json { serde_json::to_string(report)? } else { report.to_string() })
+        if !self.json {
+            return Ok(report.to_string());
+        }
+        // JSON lets most of these stand for themselves, and they occur only in its strings.
+        let mut text = String::new();
+        for character in serde_json::to_string(report)?.chars() {
+            if steers_terminal(character) {
+                write!(text, "\\u{:04x}", u32::from(character))?;
+            } else {
+                text.push(character);
+            }
+        }
+        Ok(text)
     }
 
     pub fn print(self, report: &(impl Serialize + Display)) -> Result<()> {
@@ -43,13 +55,18 @@ pub struct Escaped<T>(pub T);
 impl<T: Display> Display for Escaped<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.to_string().chars().try_for_each(|character| {
-            if character.is_control() {
+            if steers_terminal(character) {
                 character.escape_default().fmt(f)
             } else {
                 f.write_char(character)
             }
         })
     }
+}
+
+/// A control character, a separator of lines, or a change of the text's direction.
+fn steers_terminal(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// A program of a dump that has no translation.

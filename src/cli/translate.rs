@@ -1,6 +1,6 @@
 //! `shaderd translate`
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -74,13 +74,13 @@ pub fn run(Options { paths, out, host, format }: Options) -> Result<ExitCode> {
     let mut entries: Vec<_> = shaderd_dumps::walk(&paths).collect();
     entries.sort_by_cached_key(|entry| entry.as_ref().ok().cloned());
     let named = paths.iter().collect();
-    let mut folder = Folder { path: &out, taken: HashSet::new() };
+    let mut folder = Folder { path: &out, taken: HashSet::new(), numbers: HashMap::new() };
     let mut report = Report::default();
-    let mut visit = |Found { origin, contents }| {
+    let mut visit = |stem: &OsStr, Found { origin, contents }| {
         let result = match contents {
             Contents::Program(program) => translate(&program, host)
                 .map_err(Cause::Shader)
-                .and_then(|(request, modules)| folder.write(&origin, &request, &modules)),
+                .and_then(|(request, modules)| folder.write(stem, &origin, &request, &modules)),
             Contents::Damaged(failure) => Err(Cause::Shader(failure)),
             Contents::Unreadable(error) => Err(Cause::io("cannot read it", &error)),
             Contents::PassedOver(reason) => match pass_over(&origin.path, reason, &named) {
@@ -95,8 +95,11 @@ pub fn run(Options { paths, out, host, format }: Options) -> Result<ExitCode> {
         ControlFlow::Continue(())
     };
     let _ = entries.into_iter().try_for_each(|entry| match entry {
-        Ok(path) => shaderd_dumps::read(&path, &mut visit),
-        Err(unreadable) => visit(unreadable.into()),
+        Ok(path) => {
+            let mut stems = Stems { file: &path, entries: 0 };
+            shaderd_dumps::read(&path, &mut |found| visit(&stems.of(&found), found))
+        }
+        Err(unreadable) => visit(OsStr::new(""), unreadable.into()),
     });
     report.failed = report.failures.len() as u64;
     format.print(&report)?;
@@ -137,25 +140,45 @@ fn translate(program: &Program, host: Host) -> Result<(Request, Vec<Module>), Fa
     Ok((request, modules))
 }
 
+/// Names the programs of one file on disk.
+struct Stems<'a> {
+    file: &'a Path,
+    entries: u64,
+}
+
+impl Stems<'_> {
+    /// An archive's programs are counted through: a name from inside it never becomes a path.
+    fn of(&mut self, Found { origin, contents }: &Found) -> OsString {
+        self.entries += u64::from(matches!(contents, Contents::Program(_)));
+        let number = if origin.path == self.file { origin.record } else { Some(self.entries) };
+        let mut stem = self.file.file_stem().unwrap_or_default().to_owned();
+        stem.push(number.map(|number| format!("-{number:05}")).unwrap_or_default());
+        stem
+    }
+}
+
 struct Folder<'a> {
     path: &'a Path,
     /// In lower case, since some file systems do not tell the cases apart.
     taken: HashSet<OsString>,
+    /// The last number that each stem was given.
+    numbers: HashMap<OsString, u32>,
 }
 
 impl Folder<'_> {
     fn write(
         &mut self,
+        stem: &OsStr,
         source: &Origin,
         request: &Request,
         modules: &[Module],
     ) -> Result<(), Cause> {
+        let names = self.free_names(stem, modules);
         let write = |name: &OsStr, bytes: &[u8]| {
             let path = self.path.join(name);
             fs::write(&path, bytes)
                 .map_err(|error| Cause::io(format!("cannot write {path:?}"), &error))
         };
-        let names = self.free_names(source, modules);
         let facts =
             request.shaders.iter().map(|it| StageFacts { stage: it.stage, facts: &it.facts });
         let mut recipes = Recipes {
@@ -176,17 +199,16 @@ impl Folder<'_> {
     }
 
     /// A name for the recipes, then one for each module. None replaces this run's output or a dump.
-    fn free_names(&self, source: &Origin, modules: &[Module]) -> Vec<OsString> {
+    fn free_names(&mut self, stem: &OsStr, modules: &[Module]) -> Vec<OsString> {
         let extension = |module: &Module| match modules {
             [_] => "spv".to_owned(),
             _ => format!("{}.spv", module.stage),
         };
-        let record = source.record.map(|record| format!("-{record:05}")).unwrap_or_default();
         let names = |number: u32| {
             let number = if number == 1 { String::new() } else { format!("-{number}") };
             let name = |extension| {
-                let mut name = source.path.file_stem().unwrap_or_default().to_owned();
-                name.push(format!("{record}{number}.{extension}"));
+                let mut name = stem.to_owned();
+                name.push(format!("{number}.{extension}"));
                 name
             };
             iter::once("json".to_owned()).chain(modules.iter().map(extension)).map(name).collect()
@@ -195,10 +217,14 @@ impl Folder<'_> {
             let path = self.path.join(name);
             !(self.taken.contains(&name.to_ascii_lowercase()) || is_dump(&path))
         };
-        (1..)
-            .map(names)
-            .find(|names: &Vec<_>| names.iter().all(is_free))
-            .expect("numbers do not end")
+        let number = self.numbers.entry(stem.to_ascii_lowercase()).or_default();
+        loop {
+            *number += 1;
+            let names: Vec<_> = names(*number);
+            if names.iter().all(is_free) {
+                return names;
+            }
+        }
     }
 }
 
