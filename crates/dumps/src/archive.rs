@@ -77,14 +77,15 @@ impl Archive<'_> {
 
     /// Unpacks the first `count` bytes of an entry, which has at least so many.
     fn unpack(&mut self, path: &Path, count: u64, to: &mut impl io::Write) -> io::Result<()> {
-        let left = self.allowance.bytes.get();
-        self.allowance.bytes.set(left.saturating_sub(count));
-        if count >= left {
+        let mut entry = self.zip.by_index(self.index(path)?).map_err(describe)?;
+        // Entries may overlap, and a stream may be long and give nothing.
+        let (left, cost) = (self.allowance.bytes.get(), count.max(entry.compressed_size()));
+        self.allowance.bytes.set(left.saturating_sub(cost));
+        if cost >= left {
             return Err(over_limit(format!(
                 "the archive unpacks to more than {MAX_RATIO} times its size, so the rest is not read"
             )));
         }
-        let mut entry = self.zip.by_index(self.index(path)?).map_err(describe)?;
         let copied = io::copy(&mut entry.by_ref().take(count), to).map_err(blame_entry)?;
         // The checksum is tested by the read that meets the end.
         let overruns = count == entry.size() && entry.read(&mut [0]).map_err(blame_entry)? != 0;

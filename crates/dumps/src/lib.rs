@@ -23,7 +23,7 @@ use shaderd_guest::Failure;
 pub use discover::discover;
 pub use passed_over::PassedOver;
 pub use program::{Attachment, Program, describe_lack};
-pub use reader::read;
+pub use reader::{read, read_in_memory};
 pub use walk::{Unreadable, walk};
 
 /// What a file, or one record of it, turned out to be.

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use shaderd_guest::{Failure, limits};
 
@@ -13,14 +13,16 @@ use crate::{Contents, Found, Origin, PassedOver, Program, Visitor, formats};
 /// Enough of a file to tell its format.
 const HEAD_BYTES: usize = 16;
 
-/// The disk, or an archive.
+/// The disk, memory, or an archive.
 pub trait Files {
     /// Up to `count` bytes from the start. It costs little, however long the file is.
     fn head(&mut self, path: &Path, count: usize) -> io::Result<Vec<u8>>;
     fn length(&mut self, path: &Path) -> io::Result<u64>;
     fn open(&mut self, path: &Path) -> io::Result<Blob>;
     /// What is left to unpack, inside an archive.
-    fn allowance(&self) -> Option<Allowance<'_>>;
+    fn allowance(&self) -> Option<Allowance<'_>> {
+        None
+    }
 }
 
 struct Disk;
@@ -37,9 +39,28 @@ impl Files for Disk {
     fn open(&mut self, path: &Path) -> io::Result<Blob> {
         Blob::open(path)
     }
+}
 
-    fn allowance(&self) -> Option<Allowance<'_>> {
-        None
+struct Memory<'a>(&'a [(PathBuf, Vec<u8>)]);
+
+impl Memory<'_> {
+    fn bytes(&self, path: &Path) -> io::Result<&[u8]> {
+        let file = self.0.iter().find(|(name, _)| name == path);
+        file.map(|(_, bytes)| &bytes[..]).ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+}
+
+impl Files for Memory<'_> {
+    fn head(&mut self, path: &Path, count: usize) -> io::Result<Vec<u8>> {
+        self.bytes(path).map(|bytes| bytes[..count.min(bytes.len())].to_vec())
+    }
+
+    fn length(&mut self, path: &Path) -> io::Result<u64> {
+        Ok(self.bytes(path)?.len() as u64)
+    }
+
+    fn open(&mut self, path: &Path) -> io::Result<Blob> {
+        Ok(Blob::Memory(self.bytes(path)?.to_vec()))
     }
 }
 
@@ -87,6 +108,11 @@ pub struct Reader<'a, 'v> {
 /// the first bytes.
 pub fn read(path: &Path, visit: &mut Visitor) -> ControlFlow<()> {
     read_from(&mut Disk, path, visit)
+}
+
+/// Reads a few files, each a path and its bytes, as if they were on disk.
+pub fn read_in_memory(files: &[(PathBuf, Vec<u8>)], visit: &mut Visitor) -> ControlFlow<()> {
+    files.iter().try_for_each(|(path, _)| read_from(&mut Memory(files), path, visit))
 }
 
 pub fn read_from(files: &mut dyn Files, path: &Path, visit: &mut Visitor) -> ControlFlow<()> {

@@ -219,9 +219,10 @@ fn a_missing_file_is_named_and_shaders_without_programs_are_still_read() {
 
 #[test]
 fn a_small_cache_cannot_ask_for_endless_work() {
-    let mut files = Cache::compute(code::jump_table()).files();
-    files[0].1[36..40].copy_from_slice(&words(&[16 << 20]));
-    files[2].1.extend([0; 8 * 999]);
-    let damaged = Read::folder(&files).damaged;
-    assert!(damaged.len() < 20 && damaged.last().unwrap().1.kind == FailureKind::Limit);
+    // Each program has all of one long shader read, which then turns out to be cut short.
+    let mut files = Cache::compute(vec![0; 64 << 10]).files();
+    files[1].1.pop();
+    files[2].1.extend([0; 8 * 9999]);
+    let read = Read::folder(&files);
+    assert!(read.damaged.len() < 5000 && read.damaged[0].1.kind == FailureKind::Limit);
 }

@@ -4,6 +4,7 @@ use std::io::{self, BufReader, Read};
 
 use shaderd_guest::Failure;
 
+use super::budget::{Budget, Metered};
 use crate::blob::{Blob, Fields};
 
 const BUFFER_BYTES: usize = 4096;
@@ -14,14 +15,19 @@ const LARGE_WINDOW: u8 = 0x11;
 
 pub struct Block<'a> {
     file: &'static str,
-    stream: Box<dyn Read + 'a>,
+    stream: Metered<'a, Box<dyn Read + 'a>>,
     read: Vec<u8>,
 }
 
 impl<'a> Block<'a> {
-    pub fn open(blob: &'a Blob, file: &'static str, offset: u64) -> Result<Self, Failure> {
+    pub fn open(
+        blob: &'a Blob,
+        file: &'static str,
+        offset: u64,
+        budget: &'a Budget,
+    ) -> Result<Self, Failure> {
         let head = blob.read(offset, 2).map_err(|error| damaged(file, &error))?;
-        let body = blob.reader(offset.saturating_add(1));
+        let body = Metered(blob.reader(offset.saturating_add(1)), budget);
         let buffered = |body| BufReader::with_capacity(BUFFER_BYTES, body);
         let stream: Box<dyn Read> = match head[..] {
             [] | [_] => return Err(damaged(file, &io::ErrorKind::UnexpectedEof.into())),
@@ -32,7 +38,7 @@ impl<'a> Block<'a> {
             }
             _ => return Err(damaged(file, &io::Error::other("unknown compression"))),
         };
-        Ok(Self { file, stream, read: Vec::new() })
+        Ok(Self { file, stream: Metered(stream, budget), read: Vec::new() })
     }
 
     /// Memory grows with what the stream really holds.

@@ -4,6 +4,7 @@ use shaderd_guest::{Failure, limits};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::block::Block;
+use super::budget::Budget;
 use super::{HEADER_BYTES, check_version, part, refused};
 use crate::blob::{Blob, Fields};
 use crate::reader::{Reader, Reading};
@@ -11,40 +12,31 @@ use crate::reader::{Reader, Reading};
 const VERSION: u32 = 0x1_0001;
 const ENTRY_BYTES: usize = 16;
 const MAX_CONSTANT_BYTES: usize = 64 << 10;
-/// A cache may unpack to this many bytes, and this many times its size on top. Programs share
-/// shaders, which count at each use.
-const FREE_BYTES: u64 = 256 << 20;
-const MAX_RATIO: u64 = 2000;
 
-pub struct GuestFiles {
+pub struct GuestFiles<'a> {
     toc: Blob,
     data: Blob,
-    allowance: u64,
+    budget: &'a Budget,
 }
 
-impl GuestFiles {
-    /// `other_bytes` is the size of the rest of the cache.
-    pub fn open(reader: &mut Reader, other_bytes: u64) -> Reading<Self> {
+impl<'a> GuestFiles<'a> {
+    pub fn open(reader: &mut Reader, budget: &'a Budget) -> Reading<Self> {
         let (toc, data) = (part(reader, "guest.toc")?, part(reader, "guest.data")?);
         let head = toc.read(0, 8)?;
         if !head.starts_with(b"TOCG") {
             return Err(refused("the header of guest.toc is damaged").into());
         }
         check_version(&head, VERSION..=VERSION)?;
-        let allowance = FREE_BYTES + MAX_RATIO * (toc.length() + data.length() + other_bytes);
-        Ok(Self { toc, data, allowance })
+        budget.add_file(toc.length() + data.length());
+        Ok(Self { toc, data, budget })
     }
 
     pub fn count(&self) -> u64 {
         self.toc.length().saturating_sub(HEADER_BYTES).div_ceil(ENTRY_BYTES as u64)
     }
 
-    pub fn is_exhausted(&self) -> bool {
-        self.allowance == 0
-    }
-
     /// Its code, and the start of its constant buffer 1.
-    pub fn shader(&mut self, index: u64) -> Result<(Vec<u8>, Vec<u8>), Failure> {
+    pub fn shader(&self, index: u64) -> Result<(Vec<u8>, Vec<u8>), Failure> {
         let entry = self.toc.read(HEADER_BYTES + index * ENTRY_BYTES as u64, ENTRY_BYTES);
         let entry = entry.ok().filter(|entry| entry.len() == ENTRY_BYTES);
         let entry =
@@ -54,16 +46,11 @@ impl GuestFiles {
         {
             return Err(Failure::limit(format!("shader {index} is longer than any can be")));
         }
-        self.allowance = self.allowance.saturating_sub((code_bytes + constant_bytes).into());
-        if self.is_exhausted() {
-            return Err(Failure::limit(format!(
-                "the cache unpacks to more than {MAX_RATIO} times its size, so the rest is not read"
-            )));
-        }
+        self.budget.spend(constant_bytes as usize);
 
         let constants = self.data.read(offset.into(), constant_bytes as usize).unwrap_or_default();
         let start = u64::from(offset) + u64::from(constant_bytes);
-        let mut block = Block::open(&self.data, "guest.data", start)?;
+        let mut block = Block::open(&self.data, "guest.data", start, self.budget)?;
         block.bytes(code_bytes as usize)?;
         let code = block.take_bytes_read();
         if (xxh3_128(&constants) as u32).wrapping_mul(23) ^ xxh3_128(&code) as u32 != hash {

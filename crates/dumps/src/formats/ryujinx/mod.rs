@@ -1,6 +1,7 @@
 //! Ryujinx's disk cache. `shared.*` lists programs with their state, and `guest.*` their shaders.
 
 mod block;
+mod budget;
 pub mod dump;
 mod guest;
 mod state;
@@ -8,6 +9,7 @@ mod state;
 use shaderd_guest::{Failure, Guest, Shader, Stage};
 
 use self::block::Block;
+use self::budget::Budget;
 use self::guest::GuestFiles;
 use crate::blob::{Blob, Fields};
 use crate::maxwell::{Known, StageState, State, guess_texture_slot};
@@ -39,21 +41,15 @@ pub fn read_part(reader: &Reader) -> Reading {
 /// Starts from `shared.toc`.
 pub fn read_programs(reader: &mut Reader) -> Reading {
     let version = check_version(&reader.head, WITHOUT_PIPELINE_STATE..=NEWEST)?;
-    let shared = SharedFiles { toc: reader.open()?, data: part(reader, "shared.data")?, version };
-    let mut guest = GuestFiles::open(reader, shared.toc.length() + shared.data.length())?;
+    let (toc, data, budget) = (reader.open()?, part(reader, "shared.data")?, &Budget::new());
+    budget.add_file(toc.length() + data.length());
+    let shared = SharedFiles { toc, data, version, budget };
+    let guest = GuestFiles::open(reader, budget)?;
 
     let count = shared.toc.length().saturating_sub(HEADER_BYTES).div_ceil(8);
     let sample = (0..count.min(SAMPLED_PROGRAMS)).filter_map(|index| shared.record(index).ok());
     let slot = guess_texture_slot(sample.flat_map(|record| record.state.bound_handles()));
-    let title = title::find(reader.path);
-    for index in 0..count {
-        let program = shared.record(index).and_then(|record| record.program(&mut guest, slot));
-        reader.found(Some(index + 1), program.map(|it| Program { title: title.clone(), ..it }))?;
-        if guest.is_exhausted() {
-            break;
-        }
-    }
-    Ok(())
+    visit(reader, budget, (0..count).map(|index| shared.record(index)?.program(&guest, slot)))
 }
 
 /// Starts from `guest.toc`, and gives its shaders one by one if no list of programs is beside it.
@@ -61,17 +57,24 @@ pub fn read_lone_shaders(reader: &mut Reader) -> Reading {
     if reader.beside("shared.toc")?.is_some() {
         return Err(PassedOver::Part("its folder").into());
     }
-    let mut guest = GuestFiles::open(reader, 0)?;
+    let budget = &Budget::new();
+    let guest = GuestFiles::open(reader, budget)?;
+    let program = |index| {
+        let (code, constants) = guest.shader(index)?;
+        Ok(dump::lone(dump::stage_by_header(&code).unwrap_or(Stage::Compute), code, constants))
+    };
+    visit(reader, budget, (0..guest.count()).map(program))
+}
+
+fn visit(
+    reader: &mut Reader,
+    budget: &Budget,
+    programs: impl Iterator<Item = Result<Program, Failure>>,
+) -> Reading {
     let title = title::find(reader.path);
-    for index in 0..guest.count() {
-        let program = guest.shader(index).map(|(code, constants)| {
-            let stage = dump::stage_by_header(&code).unwrap_or(Stage::Compute);
-            Program { title: title.clone(), ..dump::lone(stage, code, constants) }
-        });
-        reader.found(Some(index + 1), program)?;
-        if guest.is_exhausted() {
-            break;
-        }
+    for (number, program) in (1..).zip(programs) {
+        budget.check()?;
+        reader.found(Some(number), program.map(|it| Program { title: title.clone(), ..it }))?;
     }
     Ok(())
 }
@@ -95,10 +98,11 @@ fn check_version(head: &[u8], known: std::ops::RangeInclusive<u32>) -> Result<u3
     }
 }
 
-struct SharedFiles {
+struct SharedFiles<'a> {
     toc: Blob,
     data: Blob,
     version: u32,
+    budget: &'a Budget,
 }
 
 struct Record {
@@ -108,13 +112,13 @@ struct Record {
     attachment: Attachment,
 }
 
-impl SharedFiles {
+impl SharedFiles<'_> {
     fn record(&self, index: u64) -> Result<Record, Failure> {
         let entry = self.toc.read(HEADER_BYTES + 8 * index, 8).unwrap_or_default();
         if entry.len() < 8 {
             return Err(Failure::malformed("shared.toc ends inside the record"));
         }
-        let mut block = Block::open(&self.data, "shared.data", entry.u64_at(0))?;
+        let mut block = Block::open(&self.data, "shared.data", entry.u64_at(0), self.budget)?;
         let stages = match block.u32()? {
             0 => vec![Stage::Compute],
             mask @ ..64 => (0..6).filter(|bit| mask >> bit & 1 != 0).map(|it| STAGES[it]).collect(),
@@ -135,7 +139,7 @@ impl SharedFiles {
 }
 
 impl Record {
-    fn program(mut self, guest: &mut GuestFiles, slot: Known<u32>) -> Result<Program, Failure> {
+    fn program(mut self, guest: &GuestFiles, slot: Known<u32>) -> Result<Program, Failure> {
         let mut shaders = Vec::new();
         for (stage, index) in self.shaders {
             let (code, constants) = guest.shader(index.into())?;
