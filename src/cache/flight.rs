@@ -12,6 +12,7 @@ use crate::pool::{Pool, Priority, Ticket};
 struct Flight<T> {
     ticket: Ticket,
     result: watch::Receiver<Option<T>>,
+    waiters: usize,
 }
 
 type Board<K, T> = Arc<Mutex<HashMap<K, Flight<T>>>>;
@@ -22,7 +23,7 @@ pub struct Flights<K, T> {
 }
 
 pub struct Landed<T> {
-    /// `None` if the job panicked.
+    /// `None` if the job panicked, or was just being withdrawn.
     pub result: Option<T>,
     /// Whether it was the caller's job that ran.
     pub own: bool,
@@ -34,6 +35,22 @@ struct Landing<K: Eq + Hash, T>(Board<K, T>, K);
 impl<K: Eq + Hash, T> Drop for Landing<K, T> {
     fn drop(&mut self) {
         self.0.lock().remove(&self.1);
+    }
+}
+
+/// One caller's interest in a flight.
+struct Waiter<'a, K: Eq + Hash, T>(&'a Flights<K, T>, K, Ticket);
+
+impl<K: Eq + Hash, T> Drop for Waiter<'_, K, T> {
+    fn drop(&mut self) {
+        let Self(flights, key, ticket) = self;
+        let mut board = flights.board.lock();
+        let Some(flight) = board.get_mut(key).filter(|it| it.ticket == *ticket) else { return };
+        flight.waiters -= 1;
+        let unwanted = (flight.waiters == 0).then(|| flights.pool.withdraw(*ticket));
+        // In this order, since the job holds the flight's `Landing`.
+        drop(board);
+        drop(unwanted);
     }
 }
 
@@ -51,7 +68,7 @@ where
     }
 
     /// Waits for the flight of `key`, or for `job` if there is none.
-    /// A job that has been queued runs even if all who wait for it give up.
+    /// If all who wait for a queued job give up, it runs only if it is live.
     pub async fn join_or_start(
         &self,
         key: K,
@@ -60,14 +77,15 @@ where
     ) -> Landed<T> {
         // Joining takes no place in the queue, so it never waits for one.
         let mut place = None;
-        let (mut result, own) = loop {
+        let (mut result, ticket, own) = loop {
             {
                 let mut board = self.board.lock();
-                if let Some(flight) = board.get(&key) {
+                if let Some(flight) = board.get_mut(&key) {
                     if priority == Priority::Live {
                         self.pool.promote(flight.ticket);
                     }
-                    break (flight.result.clone(), false);
+                    flight.waiters += 1;
+                    break (flight.result.clone(), flight.ticket, false);
                 }
                 if let Some(place) = place.take() {
                     let (sender, result) = watch::channel(None);
@@ -78,13 +96,14 @@ where
                         drop(landing);
                         sender.send_replace(Some(outcome));
                     });
-                    board.insert(key, Flight { ticket, result: result.clone() });
-                    break (result, true);
+                    board.insert(key, Flight { ticket, result: result.clone(), waiters: 1 });
+                    break (result, ticket, true);
                 }
             }
             place = Some(self.pool.reserve(priority).await);
         };
         drop(place);
+        let _waiter = Waiter(self, key, ticket);
         let result = result.wait_for(Option::is_some).await.ok().and_then(|result| result.clone());
         Landed { result, own }
     }

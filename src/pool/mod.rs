@@ -48,6 +48,13 @@ struct Queues {
     closed: bool,
 }
 
+impl Queues {
+    fn take_background(&mut self, ticket: Ticket) -> Option<Job> {
+        let jobs = &mut self.waiting[Priority::Background as usize];
+        jobs.remove(jobs.iter().position(|job| job.ticket == ticket)?)
+    }
+}
+
 #[derive(Default)]
 struct Shared {
     queues: Mutex<Queues>,
@@ -115,9 +122,14 @@ impl Pool {
 
     /// Makes a job live, if it is still waiting in the background.
     pub fn promote(&self, ticket: Ticket) {
-        let [live, background] = &mut self.shared.queues.lock().waiting;
-        let position = background.iter().position(|job| job.ticket == ticket);
-        live.extend(position.and_then(|position| background.remove(position)));
+        let mut queues = self.shared.queues.lock();
+        let job = queues.take_background(ticket);
+        queues.waiting[Priority::Live as usize].extend(job);
+    }
+
+    /// Hands a job back, if it is still waiting in the background.
+    pub fn withdraw(&self, ticket: Ticket) -> Option<impl FnOnce() + use<>> {
+        self.shared.queues.lock().take_background(ticket).map(|job| job.work)
     }
 }
 

@@ -1,7 +1,5 @@
 //! Joining collections, and streaming them.
 
-use std::time::Duration;
-
 use shaderd_client::{CollectionProgram, Error, Lookup, OpenCollection, Reply, Target};
 use shaderd_guest::{Guest, Host, Request, Shader, Stage};
 
@@ -146,11 +144,11 @@ async fn a_cancelled_stream_translates_no_further_and_a_live_miss_overtakes_it()
     crate::sandbox::until(async || (daemon.stats().await.pending == 64).then_some(())).await;
     let live = daemon.begin(lookup("live.")).await;
     drop(stream);
-    tokio::time::sleep(Duration::from_millis(100)).await;
+    crate::sandbox::until(async || (daemon.stats().await.pending == 2).then_some(())).await;
     daemon.open_gate();
     live.await.unwrap();
     daemon.settled().await;
-    assert_eq!((&daemon.translated()[1][..], daemon.translated().len()), ("live", 65));
+    assert_eq!((&daemon.translated()[1][..], daemon.translated().len()), ("live", 2));
 }
 
 #[tokio::test]
