@@ -1,6 +1,8 @@
 //! Players' caches through the real binary.
 
 use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
 use std::process::Stdio;
 
 use rustix::process::Signal;
@@ -231,4 +233,34 @@ fn translate_takes_every_format_that_has_enough_state() {
     let tessellation = sample("dksh/tess_triangles_tese.dksh");
     let ran = sandbox.run(&["translate", &tessellation, "--out", "out", "--host", "minimal"]);
     assert!(ran.code == 1 && ran.stdout.contains("the host lacks the feature"), "{ran:?}");
+}
+
+#[test]
+fn an_archives_names_become_no_path_and_cannot_steer_a_terminal() {
+    let sandbox = Sandbox::new();
+    let code = fs::read(sample("vkd3d/proton/8969bddcb888ed20.dxbc")).unwrap();
+    let mut archive = zip::ZipWriter::new(fs::File::create(sandbox.path("shared.zip")).unwrap());
+    let entries: [(&str, &[u8]); 3] = [
+        ("../package.dxbc", &code),
+        ("/\x1b[2J\u{9b}\u{202e}\n.dxbc", &code[..40]),
+        ("\x1b[2J\u{9b}.foz", b"\x81FOSSILIZEDB"),
+    ];
+    for (name, bytes) in entries {
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap();
+
+    let translate = ["translate", "shared.zip", "--out", "out/deep", "--json"];
+    let prewarm = ["prewarm", "shared.zip", "--json"];
+    for arguments in [&translate[..], &translate[..4], &prewarm, &prewarm[..2]] {
+        let Ran { stdout, stderr, .. } = sandbox.run(arguments);
+        let is_plain = |byte: u8| byte == b'\n' || (b' '..=b'~').contains(&byte);
+        assert!(
+            stdout.contains("[2J") && (stdout + &stderr).bytes().all(is_plain),
+            "{arguments:?}"
+        );
+    }
+    let written = Vec::from_iter(snapshot(&sandbox.path("out")).into_keys());
+    assert_eq!(written, ["deep/shared-00001.json", "deep/shared-00001.spv"].map(PathBuf::from));
 }
