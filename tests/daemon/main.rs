@@ -15,7 +15,9 @@ mod library;
 mod life;
 mod linking;
 mod maxwell;
+mod packages;
 mod prewarm;
+mod readme;
 mod running;
 
 // Through the server, with a translator that tests can steer.
