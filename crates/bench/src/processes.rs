@@ -1,14 +1,16 @@
-//! The two servers whose latency is compared, each in a process of its own.
+//! The servers that are compared, each in a process of its own.
 
 use std::io::{Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
+use shaderd_client::Client;
 
+const REDIS: &str = "redis-server";
 const START_TIME: Duration = Duration::from_secs(30);
 
 /// Dropping it ends the process.
@@ -18,19 +20,21 @@ pub struct Server {
 }
 
 impl Server {
-    /// The `shaderd` beside this program, with a socket and a new store in `home`.
+    /// The `shaderd` beside this program, with its socket and store in `home`.
     pub fn daemon(home: &Path) -> Result<Self> {
-        let program = env::current_exe()?.with_file_name("shaderd");
-        ensure!(program.is_file(), "{program:?} is missing: build the whole workspace");
         let socket = home.join("socket");
-        let mut command = Command::new(program);
-        command
-            .arg("serve")
-            .env("SHADERD_CONFIG", "/dev/null")
-            .env_remove("SHADERD_REMOTE")
-            .env("SHADERD_SOCKET", &socket)
-            .env("SHADERD_STORE", home.join("store"));
-        Self::start(command.stderr(Stdio::null()), socket)
+        Self::start(shaderd(&socket)?.arg("serve").stderr(Stdio::null()), socket)
+    }
+
+    /// `None` if it is not installed.
+    pub fn redis(home: &Path) -> Result<Option<Self>> {
+        if Command::new(REDIS).arg("--version").output().is_err() {
+            println!("{REDIS} is not installed, so nothing is compared with it\n");
+            return Ok(None);
+        }
+        let (socket, mut command) = (home.join("redis"), Command::new(REDIS));
+        command.args(["--port", "0", "--save", "", "--unixsocket"]).arg(&socket);
+        Self::start(command.current_dir(home).stdout(Stdio::null()), socket).map(Some)
     }
 
     pub fn echo(home: &Path) -> Result<Self> {
@@ -46,10 +50,42 @@ impl Server {
                 bail!("{command:?} ended with {status}");
             }
             ensure!(start.elapsed() < START_TIME, "{command:?} does not listen");
-            thread::sleep(Duration::from_millis(5));
+            thread::sleep(Duration::from_millis(1));
         }
         Ok(server)
     }
+
+    /// A `shaderd` command that talks to this daemon.
+    pub fn command(&self) -> Result<Command> {
+        shaderd(&self.socket)
+    }
+
+    pub fn peak_megabytes(&self) -> Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let field = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        Ok(field.context("the kernel reports no peak")?.trim().parse::<f64>()? * 1024.0 / 1e6)
+    }
+
+    /// Lets the daemon save its indexes, which dropping does not.
+    pub async fn stop(mut self) -> Result<()> {
+        Client::connect(&self.socket).await?.stop().await?;
+        while self.child.try_wait()?.is_none() {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        Ok(())
+    }
+}
+
+fn shaderd(socket: &Path) -> Result<Command> {
+    let program = env::current_exe()?.with_file_name("shaderd");
+    ensure!(program.is_file(), "{program:?} is missing: build the whole workspace");
+    let mut command = Command::new(program);
+    command
+        .env("SHADERD_CONFIG", "/dev/null")
+        .env_remove("SHADERD_MAX_SIZE")
+        .env_remove("SHADERD_REMOTE");
+    command.env("SHADERD_SOCKET", socket).env("SHADERD_STORE", socket.with_file_name("store"));
+    Ok(command)
 }
 
 impl Drop for Server {

@@ -1,5 +1,6 @@
 //! Streaming and filling collections, and watching the codegen versions.
 
+use std::cell::RefCell;
 use std::{fmt, io, mem};
 
 use prost::Message;
@@ -25,7 +26,7 @@ impl Client {
         let mut versions = Vec::new();
         let batches =
             Batches::open(messages, |first| versions = mem::take(&mut first.codegen_versions));
-        Ok(CollectionStream { batches: batches.await?, versions, zstd: Decompressor::default() })
+        Ok(CollectionStream { batches: batches.await?, versions })
     }
 
     /// Keeps a program in its collection without translating it, and says whether it was new there.
@@ -61,20 +62,17 @@ pub(crate) fn within_limit<T: Message>(request: T) -> Result<T, Error> {
 pub struct CollectionStream {
     batches: Batches<v1::CollectionBatch>,
     versions: Vec<CodegenVersion>,
-    zstd: Decompressor<'static>,
 }
 
 impl CollectionStream {
     /// `None` at the end. Dropping the future loses no program.
     pub async fn next(&mut self) -> Result<Option<CollectionProgram>, Error> {
-        let Some(mut program) = self.batches.next().await? else { return Ok(None) };
-        if let Some(v1::Reply { outcome: Some(Outcome::Done(done)) }) = &mut program.reply {
-            for stage in done.stages.iter_mut().filter(|stage| !stage.zstd_modules.is_empty()) {
-                let modules = self.decompress(&stage.zstd_modules);
-                stage.modules = modules.map_err(|it| Error::InvalidReply(it.to_string()))?.into();
-            }
-        }
-        program.try_into().map(Some).map_err(Error::from_field)
+        self.next_packed().await?.map(PackedProgram::unpack).transpose()
+    }
+
+    /// Like [`next`](Self::next), but leaves the decoding, which is most of the work, to the caller.
+    pub async fn next_packed(&mut self) -> Result<Option<PackedProgram>, Error> {
+        Ok(self.batches.next().await?.map(PackedProgram))
     }
 
     pub fn progress(&self) -> Progress {
@@ -85,11 +83,29 @@ impl CollectionStream {
     pub fn codegen_versions(&self) -> &[CodegenVersion] {
         &self.versions
     }
+}
 
-    fn decompress(&mut self, frame: &[u8]) -> io::Result<Vec<u8>> {
-        let size = zstd::zstd_safe::get_frame_content_size(frame).ok().flatten();
-        self.zstd.decompress(frame, size.unwrap_or(0).min(MAX_PROGRAM_BYTES as u64) as usize)
+/// A program as it came, for handing to the thread that will build its pipeline.
+#[derive(Debug)]
+pub struct PackedProgram(v1::CollectionProgram);
+
+impl PackedProgram {
+    pub fn unpack(mut self) -> Result<CollectionProgram, Error> {
+        if let Some(v1::Reply { outcome: Some(Outcome::Done(done)) }) = &mut self.0.reply {
+            for stage in done.stages.iter_mut().filter(|stage| !stage.zstd_modules.is_empty()) {
+                let modules = decompress(&stage.zstd_modules);
+                stage.modules = modules.map_err(|it| Error::InvalidReply(it.to_string()))?.into();
+            }
+        }
+        self.0.try_into().map_err(Error::from_field)
     }
+}
+
+fn decompress(frame: &[u8]) -> io::Result<Vec<u8>> {
+    thread_local!(static ZSTD: RefCell<Decompressor<'static>> = RefCell::default());
+    let size = zstd::zstd_safe::get_frame_content_size(frame).ok().flatten();
+    let size = size.unwrap_or(0).min(MAX_PROGRAM_BYTES as u64) as usize;
+    ZSTD.with_borrow_mut(|zstd| zstd.decompress(frame, size))
 }
 
 impl fmt::Debug for CollectionStream {

@@ -52,7 +52,8 @@ pub use batches::Progress;
 pub use blobs::{BlobKey, BlobProgram, BlobPut, BlobStream, BlobVariant, OpenBlobs};
 pub use client::Client;
 pub use collections::{
-    Attachment, CollectionProgram, CollectionStream, OpenCollection, Target, VersionWatch,
+    Attachment, CollectionProgram, CollectionStream, OpenCollection, PackedProgram, Target,
+    VersionWatch,
 };
 pub use error::Error;
 pub use options::Options;
