@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use prost::Message;
-use shaderd_proto::{Batch, v1};
+use shaderd_proto::{Batch, Priority, v1};
 
 use super::collections::BATCH_BYTES;
 use super::key::{self, Group, kind, with_hash};
@@ -155,7 +155,9 @@ impl Cache {
         variant: v1::BlobVariant,
     ) -> io::Result<()> {
         let (table, put_at) = (self.blob_table()?, self.recency.now());
-        let Some(_room) = self.room_for(variant.encoded_len()) else { return Ok(()) };
+        let Some(_room) = self.room_for(variant.encoded_len(), Priority::Live) else {
+            return Ok(());
+        };
         let group = ProgramId::of(client).group(&key.version, &key.host);
         self.recency.touch_and_save(self.source_table()?, group, put_at)?;
 

@@ -15,6 +15,7 @@ use super::sources::{Attachments, Collection, Program};
 use super::variants::{Variant, stored_modules};
 use super::versions::Version;
 use super::{Cache, Progress, Sink, contain_panic};
+use crate::pool::Owner;
 use crate::store::{Stored, Table};
 
 /// A batch is sent once it has this many bytes, or this many programs wait for translations.
@@ -88,6 +89,7 @@ impl Cache {
         version: &Arc<Version>,
         program: &Program,
         open: &OpenCollection,
+        owner: &Owner,
     ) -> Option<Progress> {
         if let Some(reply) = self.stored_hit(version, program, open) {
             return Some(Progress::Answered(reply));
@@ -97,7 +99,7 @@ impl Cache {
             Request { shaders: program.shaders(self.source_table().ok()?)?, host, layout };
         let mut lookup = Lookup::new(request).with_priority(Priority::Background);
         (lookup.cache_only, lookup.omit_output) = (open.cache_only, open.omit_output);
-        Some(self.begin(version.clone(), lookup, false))
+        Some(self.begin(version.clone(), lookup, owner, false))
     }
 
     /// The reply, if every stage has output. The modules are as stored, if they may be.
@@ -159,7 +161,8 @@ impl Cache {
             {
                 let Some(guest) = program.guest() else { continue };
                 self.note_target(table, &program, open, &mut targets[guest as usize]);
-                let progress = self.look_up_stored(&versions[guest as usize], &program, open);
+                let progress =
+                    self.look_up_stored(&versions[guest as usize], &program, open, &sink.owner);
                 let Some(progress) = progress else { continue };
                 let attachments = attachments.read(table, &program);
                 bytes += attachments.iter().map(Message::encoded_len).sum::<usize>();

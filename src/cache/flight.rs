@@ -2,28 +2,34 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
+use std::io;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use shaderd_proto::Priority;
 use tokio::sync::watch;
 
-use crate::pool::{Pool, Priority, Ticket};
+use crate::pool::{self, Owner, Pool, Ticket};
 
 struct Flight<T> {
+    priority: Priority,
     ticket: Ticket,
-    result: watch::Receiver<Option<T>>,
     waiters: usize,
+    result: watch::Receiver<Option<T>>,
 }
 
 type Board<K, T> = Arc<Mutex<HashMap<K, Flight<T>>>>;
 
+/// Each priority has its own workers, so a live job never waits for one to come free of other work.
 pub struct Flights<K, T> {
-    pool: Pool,
+    live: Pool,
+    background: Pool,
     board: Board<K, T>,
 }
 
 pub struct Landed<T> {
-    /// `None` if the job panicked, or was just being withdrawn.
+    /// `None` if the job panicked.
     pub result: Option<T>,
     /// Whether it was the caller's job that ran.
     pub own: bool,
@@ -38,19 +44,45 @@ impl<K: Eq + Hash, T> Drop for Landing<K, T> {
     }
 }
 
-/// One caller's interest in a flight.
-struct Waiter<'a, K: Eq + Hash, T>(&'a Flights<K, T>, K, Ticket);
+/// The last to give up on a flight that has not begun cancels it.
+struct Waiter<'a, K: Eq + Hash, T> {
+    flights: &'a Flights<K, T>,
+    key: K,
+    result: watch::Receiver<Option<T>>,
+}
 
 impl<K: Eq + Hash, T> Drop for Waiter<'_, K, T> {
     fn drop(&mut self) {
-        let Self(flights, key, ticket) = self;
-        let mut board = flights.board.lock();
-        let Some(flight) = board.get_mut(key).filter(|it| it.ticket == *ticket) else { return };
+        let mut board = self.flights.board.lock();
+        let own = board.get_mut(&self.key).filter(|it| it.result.same_channel(&self.result));
+        let Some(flight) = own else { return };
         flight.waiters -= 1;
-        let unwanted = (flight.waiters == 0).then(|| flights.pool.withdraw(*ticket));
-        // In this order, since the job holds the flight's `Landing`.
-        drop(board);
-        drop(unwanted);
+        if flight.waiters == 0
+            && let Some(_job) = self.flights.pool(flight.priority).withdraw(flight.ticket)
+        {
+            board.remove(&self.key);
+        }
+    }
+}
+
+impl<K, T> Flights<K, T> {
+    pub fn new(workers: NonZeroUsize) -> io::Result<Self> {
+        Ok(Self {
+            live: Pool::new(workers, pool::Priority::Live)?,
+            background: Pool::new(workers, pool::Priority::Background)?,
+            board: Arc::default(),
+        })
+    }
+
+    pub fn pool(&self, priority: Priority) -> &Pool {
+        match priority {
+            Priority::Live => &self.live,
+            Priority::Background => &self.background,
+        }
+    }
+
+    pub fn pending(&self) -> usize {
+        self.board.lock().len()
     }
 }
 
@@ -59,52 +91,49 @@ where
     K: Copy + Eq + Hash + Send + 'static,
     T: Clone + Send + Sync + 'static,
 {
-    pub fn new(pool: Pool) -> Self {
-        Self { pool, board: Arc::default() }
-    }
-
-    pub fn pending(&self) -> usize {
-        self.board.lock().len()
-    }
-
     /// Waits for the flight of `key`, or for `job` if there is none.
-    /// If all who wait for a queued job give up, it runs only if it is live.
     pub async fn join_or_start(
         &self,
         key: K,
+        owner: &Owner,
         priority: Priority,
         job: impl FnOnce() -> T + Send + 'static,
     ) -> Landed<T> {
-        // Joining takes no place in the queue, so it never waits for one.
-        let mut place = None;
-        let (mut result, ticket, own) = loop {
+        let mut own = false;
+        let mut waiter = {
+            let mut board = self.board.lock();
+            let flight = board.entry(key).or_insert_with(|| {
+                own = true;
+                self.start(key, owner, priority, job)
+            });
+            if (priority, flight.priority) == (Priority::Live, Priority::Background)
+                && let Some(job) = self.background.withdraw(flight.ticket)
             {
-                let mut board = self.board.lock();
-                if let Some(flight) = board.get_mut(&key) {
-                    if priority == Priority::Live {
-                        self.pool.promote(flight.ticket);
-                    }
-                    flight.waiters += 1;
-                    break (flight.result.clone(), flight.ticket, false);
-                }
-                if let Some(place) = place.take() {
-                    let (sender, result) = watch::channel(None);
-                    let landing = Landing(self.board.clone(), key);
-                    let ticket = self.pool.submit(place, move || {
-                        let outcome = job();
-                        // First, so that a waiter who cannot use the outcome may start afresh.
-                        drop(landing);
-                        sender.send_replace(Some(outcome));
-                    });
-                    board.insert(key, Flight { ticket, result: result.clone(), waiters: 1 });
-                    break (result, ticket, true);
-                }
+                (flight.priority, flight.ticket) = (priority, self.live.submit(owner, job));
             }
-            place = Some(self.pool.reserve(priority).await);
+            flight.waiters += 1;
+            Waiter { flights: self, key, result: flight.result.clone() }
         };
-        drop(place);
-        let _waiter = Waiter(self, key, ticket);
-        let result = result.wait_for(Option::is_some).await.ok().and_then(|result| result.clone());
+        let result = waiter.result.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
         Landed { result, own }
+    }
+
+    fn start(
+        &self,
+        key: K,
+        owner: &Owner,
+        priority: Priority,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Flight<T> {
+        let ((sender, result), board) = (watch::channel(None), self.board.clone());
+        let fly = move || {
+            let landing = Landing(board, key);
+            let outcome = job();
+            // First, so that a waiter who cannot use the outcome may start afresh.
+            drop(landing);
+            sender.send_replace(Some(outcome));
+        };
+        let ticket = self.pool(priority).submit(owner, Box::new(fly));
+        Flight { priority, ticket, waiters: 0, result }
     }
 }

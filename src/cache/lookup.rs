@@ -4,16 +4,21 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
-use futures_util::future::join_all;
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, join_all};
 use shaderd_guest::{Failure, Identity, Question, Refusal, Shader};
 use shaderd_proto::{Lookup, StageQuestions, v1};
 
 use super::key::ShaderKey;
-use super::miss::Miss;
+use super::miss::{Miss, daemon_panicked};
 use super::recency::Time;
 use super::variants::{Found, Output, Variant};
 use super::versions::Version;
 use super::{Cache, contain_panic, sources};
+use crate::pool::Owner;
+
+/// More code than this is identified on a worker, since other clients share the caller's thread.
+const INLINE_CODE_BYTES: usize = 1 << 20;
 
 /// Where one stage of a lookup stands.
 pub(super) enum State {
@@ -30,14 +35,15 @@ pub(super) enum State {
 
 pub enum Progress {
     Answered(v1::Reply),
-    Unfinished(Unfinished),
+    /// Nothing is queued until it is polled.
+    Unfinished(BoxFuture<'static, v1::Reply>),
 }
 
 impl Progress {
     pub async fn reply(self) -> v1::Reply {
         match self {
             Self::Answered(reply) => reply,
-            Self::Unfinished(lookup) => lookup.finish().await,
+            Self::Unfinished(reply) => reply.await,
         }
     }
 }
@@ -50,7 +56,8 @@ struct Arrival {
 }
 
 /// A lookup that must wait for translations.
-pub struct Unfinished {
+struct Unfinished {
+    owner: Owner,
     cache: Arc<Cache>,
     version: Arc<Version>,
     lookup: Arc<Lookup>,
@@ -60,14 +67,27 @@ pub struct Unfinished {
 
 impl Cache {
     /// Does all that can be done without translating. The request must be valid.
-    pub fn lookup(self: &Arc<Self>, lookup: Lookup) -> Progress {
-        self.begin(self.versions.pin(lookup.request.shaders[0].guest), lookup, true)
+    pub fn lookup(self: &Arc<Self>, lookup: Lookup, owner: &Owner) -> Progress {
+        let shaders = &lookup.request.shaders;
+        let (version, stage) = (self.versions.pin(shaders[0].guest), shaders[0].stage);
+        if shaders.iter().map(|shader| shader.code.len()).sum::<usize>() <= INLINE_CODE_BYTES {
+            return self.begin(version, lookup, owner, true);
+        }
+        let (cache, owner) = (self.clone(), owner.clone());
+        Progress::Unfinished(Box::pin(async move {
+            let (pool, its) = (cache.flights.pool(lookup.priority), (cache.clone(), owner.clone()));
+            match pool.run(&owner, move || its.0.begin(version, lookup, &its.1, true)).await {
+                Some(progress) => progress.reply().await,
+                None => v1::Reply::failed(stage, &daemon_panicked()),
+            }
+        }))
     }
 
     pub(super) fn begin(
         self: &Arc<Self>,
         version: Arc<Version>,
         mut lookup: Lookup,
+        owner: &Owner,
         from_client: bool,
     ) -> Progress {
         let arrival = Arrival { at: self.recency.now(), from_client };
@@ -92,8 +112,9 @@ impl Cache {
         if lookup.cache_only || !states.iter().any(|state| matches!(state, State::Missing(_))) {
             return Progress::Answered(self.reply(&lookup, arrival, states));
         }
-        let lookup = Arc::new(lookup);
-        Progress::Unfinished(Unfinished { cache: self.clone(), version, lookup, arrival, states })
+        let (cache, lookup, owner) = (self.clone(), Arc::new(lookup), owner.clone());
+        let unfinished = Unfinished { owner, cache, version, lookup, arrival, states };
+        Progress::Unfinished(unfinished.finish().boxed())
     }
 
     /// A stage that came as a digest gets its code back, if a neighbour may read that.
@@ -221,14 +242,15 @@ impl State {
 
 impl Unfinished {
     /// Translates the missing stages side by side.
-    pub async fn finish(self) -> v1::Reply {
-        let Self { cache, version, lookup, arrival, states } = self;
+    async fn finish(self) -> v1::Reply {
+        let Self { owner, cache, version, lookup, arrival, states } = self;
         let settle = |(index, state)| {
             let (cache, version, lookup) = (cache.clone(), version.clone(), lookup.clone());
+            let owner = &owner;
             async move {
                 match state {
                     State::Missing(key) => {
-                        Miss { cache, version, lookup, index, key }.settle().await
+                        Miss { cache, version, lookup, index, key }.settle(owner).await
                     }
                     settled => settled,
                 }

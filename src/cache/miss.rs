@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use shaderd_guest::{
     Context, Dependency, Failure, Identity, Match, Question, Refusal, Request, Shader,
 };
-use shaderd_proto::Lookup;
+use shaderd_proto::{Lookup, Priority};
 
 use super::key::ShaderKey;
 use super::lookup::State;
@@ -16,7 +16,7 @@ use super::recency::Time;
 use super::variants::{Found, Output};
 use super::versions::Version;
 use super::{Cache, Translation, Translator, contain_panic, sources};
-use crate::pool::Priority;
+use crate::pool::Owner;
 
 /// What a flight tells all who wait for it.
 #[derive(Clone)]
@@ -65,20 +65,14 @@ impl Miss {
         self.lookup.request.context(&self.lookup.request.shaders[self.index])
     }
 
-    pub async fn settle(self) -> State {
+    pub async fn settle(self, owner: &Owner) -> State {
         let key = self.key;
-        let priority = match self.lookup.priority {
-            shaderd_proto::Priority::Live => Priority::Live,
-            shaderd_proto::Priority::Background => Priority::Background,
-        };
         let (outcome, own) = loop {
             let miss = self.clone();
             let flight = (key, self.version.name.epoch);
-            let landed =
-                self.cache.flights.join_or_start(flight, priority, move || miss.run()).await;
-            let outcome = landed.result.unwrap_or_else(|| {
-                Outcome::Broke(Failure::internal("the daemon panicked: see its log"))
-            });
+            let (flights, priority) = (&self.cache.flights, self.lookup.priority);
+            let landed = flights.join_or_start(flight, owner, priority, move || miss.run()).await;
+            let outcome = landed.result.unwrap_or_else(|| Outcome::Broke(daemon_panicked()));
             if landed.own || outcome.holds_for(self.context()) {
                 break (outcome, landed.own);
             }
@@ -110,7 +104,7 @@ impl Miss {
         cache.counters.translations.fetch_add(1, Relaxed);
         let outcome = translate(&*cache.translator, &request, shader, identity);
         if let Outcome::Translated(output) = &outcome {
-            cache.keep_output(version, *key, output, cache.recency.now());
+            cache.keep_output(version, *key, output, cache.recency.now(), self.lookup.priority);
         }
         outcome
     }
@@ -124,6 +118,10 @@ impl Miss {
         }
         Some(request)
     }
+}
+
+pub(super) fn daemon_panicked() -> Failure {
+    Failure::internal("the daemon panicked: see its log")
 }
 
 /// Touches nothing of the cache.
@@ -150,9 +148,16 @@ pub(super) fn translate(
 
 impl Cache {
     /// Stores new output as last used `at` that time, if there is room.
-    pub(super) fn keep_output(&self, version: &Version, key: ShaderKey, output: &Output, at: Time) {
+    pub(super) fn keep_output(
+        &self,
+        version: &Version,
+        key: ShaderKey,
+        output: &Output,
+        at: Time,
+        priority: Priority,
+    ) {
         let bytes = output.encoded_modules.len() + output.variant.encoded_dependencies.len();
-        let Some(_room) = self.room_for(bytes) else { return };
+        let Some(_room) = self.room_for(bytes, priority) else { return };
         if !self.write(|sources| self.recency.touch_and_save(sources, key.group(), at)) {
             self.recency.touch(key.group(), at);
         }

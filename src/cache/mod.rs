@@ -35,7 +35,7 @@ use self::background::{Backlog, Space};
 use self::digests::{Codes, Digests};
 use self::flight::Flights;
 use self::key::{ShaderKey, kind};
-pub use self::lookup::{Progress, Unfinished};
+pub use self::lookup::Progress;
 use self::miss::Outcome;
 use self::recency::Recency;
 pub use self::sink::Sink;
@@ -45,7 +45,6 @@ pub use self::translator::{BuiltIn, Translation, Translator, contain_panic};
 pub use self::variants::VARIANTS_PER_SHADER;
 use self::variants::Variants;
 use self::versions::Versions;
-use crate::pool::Pool;
 use crate::store::{Store, Table};
 
 pub struct Cache {
@@ -108,7 +107,7 @@ impl Cache {
             variants: Variants::new(),
             sources: Sources::new(),
             recency: Recency::default(),
-            flights: Flights::new(Pool::new(workers)?),
+            flights: Flights::new(workers)?,
             space,
             backlog: Backlog::default(),
             chores: Mutex::new(()),

@@ -5,10 +5,14 @@ use std::io;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
+use crate::pool::Owner;
+
 /// Its calls block, and fail once nobody listens: so `?` is how a reply is cancelled.
 pub struct Sink<T> {
     pub messages: mpsc::Sender<io::Result<T>>,
     pub runtime: Handle,
+    /// Of the translations that the reply needs.
+    pub owner: Owner,
 }
 
 impl<T> Sink<T> {

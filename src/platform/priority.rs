@@ -1,6 +1,12 @@
-//! Making the calling thread yield to everything else on the machine. Only Linux has the means.
+//! Making the calling thread yield to others. Only Linux has the means.
 //!
 //! A sandbox may refuse these calls, and the thread then runs as it did.
+
+/// Against a thread of normal priority, this one gets a tenth of the time.
+#[cfg(target_os = "linux")]
+pub fn use_cpu_politely() {
+    let _ = rustix::process::nice(10);
+}
 
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
@@ -19,6 +25,9 @@ pub fn use_disk_when_idle() {
     // SAFETY: the call takes only integers, and pid 0 is this thread.
     unsafe { libc::syscall(libc::SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, IOPRIO_CLASS_IDLE) };
 }
+
+#[cfg(not(target_os = "linux"))]
+pub fn use_cpu_politely() {}
 
 #[cfg(not(target_os = "linux"))]
 pub fn use_cpu_when_idle() {}

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::{env, io};
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -12,6 +13,10 @@ pub fn become_daemon() -> io::Result<CancellationToken> {
     rustix::process::umask(0o077.into());
     // With a handler, a write past `ulimit -f` fails instead of killing the daemon.
     drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
+
+    // Many connections and packs together need more than the usual 1,024 descriptors.
+    let most = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
 
     let stop = CancellationToken::new();
     for kind in [SignalKind::terminate(), SignalKind::interrupt()] {

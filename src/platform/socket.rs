@@ -65,7 +65,7 @@ pub fn check_directory(socket: &Path) -> Result<()> {
     let directory = socket.parent().context("the socket path has no directory")?;
     let Ok(owner) = fs::metadata(directory).map(|directory| directory.uid()) else { return Ok(()) };
     ensure!(
-        owner == 0 || owner == rustix::process::geteuid().as_raw(),
+        is_trusted(owner),
         "the socket's directory {directory:?} belongs to another user (uid {owner})"
     );
     Ok(())
@@ -95,6 +95,21 @@ pub async fn listen(socket: &Path, _claim: &Lock) -> Result<UnixListener> {
     // Nobody can connect before `listen`, so there is no moment at which others could.
     fs::set_permissions(socket, Permissions::from_mode(0o600))?;
     Ok(unbound.listen(1024)?)
+}
+
+/// The next client, and its process if that is known. Another user is turned away, even if the
+/// socket's mode has been changed to let them connect.
+pub async fn accept(listener: &UnixListener) -> io::Result<(Accepted, Option<i32>)> {
+    loop {
+        let (stream, _) = listener.accept().await?;
+        if let Some(peer) = stream.peer_cred().ok().filter(|peer| is_trusted(peer.uid())) {
+            return Ok((stream.into_std()?.into(), peer.pid()));
+        }
+    }
+}
+
+fn is_trusted(user: u32) -> bool {
+    user == 0 || user == rustix::process::geteuid().as_raw()
 }
 
 /// The listening socket that systemd passes, if it did. No other thread may be running.

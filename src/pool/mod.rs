@@ -1,161 +1,146 @@
-//! Worker threads behind two bounded queues. A worker takes background work only when no live
-//! work waits.
+//! Worker threads of one priority, behind a queue in which the owners of jobs take turns.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{io, thread};
 
 use parking_lot::{Condvar, Mutex};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use strum::EnumCount;
+use tokio::sync::oneshot;
 
 use crate::platform::priority;
 
-/// Jobs that may wait at each priority.
-pub const QUEUE_JOBS: usize = 256;
 /// As much as a main thread has, so that the daemon can translate what `shaderd translate` can.
 const STACK_BYTES: usize = 8 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Priority {
     /// Someone is waiting to draw.
     Live,
+    /// Gives way to a game, but always gets some time.
     Background,
+    /// Runs only when the machine has nothing else to do, so it must take no lock that others need.
+    Idle,
 }
 
-/// A place in a queue.
-pub struct Reservation {
-    priority: Priority,
-    permit: OwnedSemaphorePermit,
+/// Whose jobs they are: a client's process. It knows the round of its next job at each priority.
+#[derive(Clone, Default)]
+pub struct Owner(Arc<[AtomicU64; Priority::COUNT]>);
+
+/// Names a submitted job, and is its place in the queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ticket {
+    round: u64,
+    serial: u64,
 }
 
-/// Names a submitted job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ticket(u64);
-
-struct Job {
-    ticket: Ticket,
-    work: Box<dyn FnOnce() + Send>,
-    permit: OwnedSemaphorePermit,
-}
+pub type Job = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
-struct Queues {
-    /// By priority.
-    waiting: [VecDeque<Job>; 2],
+struct Queue {
+    waiting: BTreeMap<Ticket, Job>,
+    /// That of the job which began last. Each owner has at most one job in a round.
+    round: u64,
     submitted: u64,
     closed: bool,
 }
 
-impl Queues {
-    fn take_background(&mut self, ticket: Ticket) -> Option<Job> {
-        let jobs = &mut self.waiting[Priority::Background as usize];
-        jobs.remove(jobs.iter().position(|job| job.ticket == ticket)?)
-    }
-}
-
 #[derive(Default)]
 struct Shared {
-    queues: Mutex<Queues>,
+    queue: Mutex<Queue>,
     changed: Condvar,
 }
 
-/// When it is dropped, running jobs finish and waiting ones are dropped.
+/// Owners bound what they queue. When a pool is dropped, running jobs finish and waiting ones are
+/// dropped.
 pub struct Pool {
+    priority: Priority,
     shared: Arc<Shared>,
-    /// By priority.
-    room: [Arc<Semaphore>; 2],
 }
 
 impl Pool {
-    pub fn new(workers: NonZeroUsize) -> io::Result<Self> {
-        Self::start(workers, "worker", || ())
-    }
-
-    /// Its workers run only when the machine has nothing else to do. Give them no job that takes a
-    /// lock which others need.
-    pub fn idle(workers: NonZeroUsize) -> io::Result<Self> {
-        Self::start(workers, "idle", || {
-            priority::use_cpu_when_idle();
-            priority::use_disk_when_idle();
-        })
-    }
-
-    fn start(workers: NonZeroUsize, name: &str, prepare: fn()) -> io::Result<Self> {
-        let room = [(); 2].map(|()| Arc::new(Semaphore::new(QUEUE_JOBS)));
-        let pool = Self { shared: Arc::default(), room };
+    pub fn new(workers: NonZeroUsize, priority: Priority) -> io::Result<Self> {
+        let pool = Self { priority, shared: Arc::default() };
         for number in 0..workers.get() {
             let shared = pool.shared.clone();
-            let thread = thread::Builder::new().name(format!("{name}-{number}"));
-            thread.stack_size(STACK_BYTES).spawn(move || {
-                prepare();
-                shared.work();
-            })?;
+            let thread = thread::Builder::new().name(format!("{priority}-{number}"));
+            thread.stack_size(STACK_BYTES).spawn(move || shared.work(priority))?;
         }
         Ok(pool)
     }
 
-    /// Waits for room. This is apart from [`Pool::submit`] so that a caller can give up here, and
-    /// can submit under a lock.
-    pub async fn reserve(&self, priority: Priority) -> Reservation {
-        let permit = self.room[priority as usize].clone().acquire_owned().await;
-        Reservation { priority, permit: permit.expect("the semaphore is never closed") }
-    }
-
-    pub fn submit(&self, place: Reservation, work: impl FnOnce() + Send + 'static) -> Ticket {
-        let mut queues = self.shared.queues.lock();
-        queues.submitted += 1;
-        let ticket = Ticket(queues.submitted);
-        let job = Job { ticket, work: Box::new(work), permit: place.permit };
-        queues.waiting[place.priority as usize].push_back(job);
+    pub fn submit(&self, owner: &Owner, job: Job) -> Ticket {
+        let mut queue = self.shared.queue.lock();
+        let next_round = &owner.0[self.priority as usize];
+        queue.submitted += 1;
+        let round = queue.round.max(next_round.load(Relaxed));
+        next_round.store(round + 1, Relaxed);
+        let ticket = Ticket { round, serial: queue.submitted };
+        queue.waiting.insert(ticket, job);
         self.shared.changed.notify_one();
         ticket
     }
 
-    /// For a pool's only user, who keeps fewer than [`QUEUE_JOBS`] waiting.
-    pub fn submit_background(&self, work: impl FnOnce() + Send + 'static) {
-        let priority = Priority::Background;
-        let permit = self.room[priority as usize].clone().try_acquire_owned();
-        self.submit(Reservation { priority, permit: permit.expect("the queue has room") }, work);
+    /// Takes a job back, unless it has begun.
+    pub fn withdraw(&self, ticket: Ticket) -> Option<Job> {
+        self.shared.queue.lock().waiting.remove(&ticket)
     }
 
-    /// Makes a job live, if it is still waiting in the background.
-    pub fn promote(&self, ticket: Ticket) {
-        let mut queues = self.shared.queues.lock();
-        let job = queues.take_background(ticket);
-        queues.waiting[Priority::Live as usize].extend(job);
-    }
-
-    /// Hands a job back, if it is still waiting in the background.
-    pub fn withdraw(&self, ticket: Ticket) -> Option<impl FnOnce() + use<>> {
-        self.shared.queues.lock().take_background(ticket).map(|job| job.work)
+    /// `None` if the work panicked. It is withdrawn if the future is dropped.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        owner: &Owner,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Option<T> {
+        struct Withdrawal<'a>(&'a Pool, Ticket);
+        impl Drop for Withdrawal<'_> {
+            fn drop(&mut self) {
+                self.0.withdraw(self.1);
+            }
+        }
+        let (sender, result) = oneshot::channel();
+        let _withdrawal =
+            Withdrawal(self, self.submit(owner, Box::new(|| _ = sender.send(work()))));
+        result.await.ok()
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.shared.queues.lock().closed = true;
+        self.shared.queue.lock().closed = true;
         self.shared.changed.notify_all();
     }
 }
 
 impl Shared {
-    fn work(&self) {
-        while let Some(Job { work, permit, .. }) = self.next() {
-            drop(permit);
+    fn work(&self, priority: Priority) {
+        match priority {
+            Priority::Live => {}
+            Priority::Background => priority::use_cpu_politely(),
+            Priority::Idle => {
+                priority::use_cpu_when_idle();
+                priority::use_disk_when_idle();
+            }
+        }
+        while let Some(job) = self.next() {
             // The panic hook has reported it, and the worker is still needed.
-            let _ = panic::catch_unwind(AssertUnwindSafe(work));
+            let _ = panic::catch_unwind(AssertUnwindSafe(job));
         }
     }
 
     fn next(&self) -> Option<Job> {
-        let mut queues = self.queues.lock();
-        while !queues.closed {
-            if let Some(job) = queues.waiting.iter_mut().find_map(VecDeque::pop_front) {
+        let mut queue = self.queue.lock();
+        while !queue.closed {
+            if let Some((ticket, job)) = queue.waiting.pop_first() {
+                queue.round = ticket.round;
                 return Some(job);
             }
-            self.changed.wait(&mut queues);
+            self.changed.wait(&mut queue);
         }
         None
     }
@@ -165,65 +150,41 @@ impl Shared {
 mod tests {
     use std::sync::{Barrier, mpsc};
 
-    use futures_util::FutureExt;
-
-    use super::Priority::{Background, Live};
     use super::*;
 
-    fn submit(pool: &Pool, priority: Priority, work: impl FnOnce() + Send + 'static) -> Ticket {
-        pool.submit(pool.reserve(priority).now_or_never().expect("there is room"), work)
-    }
-
-    /// A pool whose one worker is busy until the sender is dropped.
-    fn busy_pool() -> (Pool, mpsc::Sender<()>) {
-        let pool = Pool::new(NonZeroUsize::MIN).unwrap();
-        let (release, released) = mpsc::channel();
-        let (start, started) = mpsc::channel();
-        submit(&pool, Live, move || {
-            start.send(()).unwrap();
-            released.recv().unwrap_err();
-        });
-        started.recv().unwrap();
-        (pool, release)
-    }
-
     #[test]
-    fn live_and_promoted_jobs_overtake_background_ones() {
-        let (pool, release) = busy_pool();
+    fn owners_take_turns_and_a_withdrawn_job_never_runs() {
+        let pool = Pool::new(NonZeroUsize::MIN, Priority::Live).unwrap();
+        let [flooder, other] = [(); 2].map(|()| Owner::default());
+        let gate = Arc::new(Barrier::new(2));
+        let inside = gate.clone();
+        let running = pool.submit(&flooder, Box::new(move || _ = [inside.wait(), inside.wait()]));
+        gate.wait();
+
         let (done, order) = mpsc::channel();
-        let tickets = [(Background, 'a'), (Background, 'b'), (Live, 'c'), (Background, 'd')].map(
-            |(priority, name)| {
-                let done = done.clone();
-                submit(&pool, priority, move || done.send(name).unwrap())
-            },
-        );
-        pool.promote(tickets[3]);
-        pool.promote(tickets[3]);
-        drop((release, done));
-        assert_eq!(String::from_iter(order), "cdab");
-    }
-
-    #[test]
-    fn a_full_background_queue_leaves_room_for_live_work() {
-        let (pool, _release) = busy_pool();
-        for _ in 0..QUEUE_JOBS {
-            submit(&pool, Background, || ());
-        }
-        assert!(pool.reserve(Background).now_or_never().is_none());
-        assert!(pool.reserve(Live).now_or_never().is_some());
+        let submit = |name: char| {
+            let (owner, done) = (if name.is_lowercase() { &flooder } else { &other }, done.clone());
+            pool.submit(owner, Box::new(move || done.send(name).unwrap()))
+        };
+        let tickets = Vec::from_iter("abcdXY".chars().map(submit));
+        assert!(pool.withdraw(tickets[2]).is_some() && pool.withdraw(running).is_none());
+        drop(done);
+        gate.wait();
+        assert_eq!(String::from_iter(order), "XaYbd");
     }
 
     #[test]
     fn all_workers_run_at_once_even_after_panics() {
-        let pool = Pool::new(NonZeroUsize::new(3).unwrap()).unwrap();
+        let pool = Pool::new(NonZeroUsize::new(3).unwrap(), Priority::Live).unwrap();
+        let owner = Owner::default();
         for _ in 0..3 {
-            submit(&pool, Live, || panic!("on purpose"));
+            pool.submit(&owner, Box::new(|| panic!("on purpose")));
         }
         let (done, leaders) = mpsc::channel();
         let meeting = Arc::new(Barrier::new(3));
         for _ in 0..3 {
             let (meeting, done) = (meeting.clone(), done.clone());
-            submit(&pool, Live, move || done.send(meeting.wait().is_leader()).unwrap());
+            pool.submit(&owner, Box::new(move || done.send(meeting.wait().is_leader()).unwrap()));
         }
         assert_eq!(leaders.iter().take(3).filter(|&leads| leads).count(), 1);
     }

@@ -6,6 +6,7 @@ use shaderd_proto::v1::{self, admin_server::Admin};
 use tonic::{Request, Streaming};
 
 use super::calls::{Messages, Result};
+use super::peer::Peer;
 use super::service::Service;
 use crate::store::archive;
 
@@ -37,7 +38,9 @@ impl Admin for Service {
     type ExportStream = Messages<v1::ExportResponse>;
 
     async fn export(&self, request: Request<v1::ExportRequest>) -> Result<Self::ExportStream> {
-        self.stream_from_disk(move |cache, sink| cache.export(request.get_ref(), sink))
+        self.stream_from_disk(&Peer::of(&request), move |cache, sink| {
+            cache.export(request.get_ref(), sink)
+        })
     }
 
     type ImportStream = Messages<v1::ImportResponse>;
@@ -46,8 +49,8 @@ impl Admin for Service {
         &self,
         request: Request<Streaming<v1::ImportRequest>>,
     ) -> Result<Self::ImportStream> {
-        let mut pieces = request.into_inner();
-        self.stream_from_disk(move |cache, sink| {
+        let (peer, mut pieces) = (Peer::of(&request), request.into_inner());
+        self.stream_from_disk(&peer, move |cache, sink| {
             let (mut file, mut header, mut trust_blobs) = (cache.scratch_file()?, Vec::new(), None);
             while let Some(piece) = sink.wait(pieces.message())?.map_err(io::Error::other)? {
                 trust_blobs.get_or_insert(piece.trust_blobs);

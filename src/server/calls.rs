@@ -11,6 +11,7 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tonic::{Response, Status};
 
+use super::peer::Peer;
 use super::service::Service;
 use crate::cache::{Cache, Sink};
 
@@ -19,6 +20,8 @@ pub type Messages<T> = BoxStream<'static, std::result::Result<T, Status>>;
 
 /// How far the making of a stream runs ahead of its sending.
 const MESSAGES_AHEAD: usize = 2;
+/// For a stream's thread, and those messages.
+const STREAM_BYTES: usize = 3 << 20;
 
 fn status(error: io::Error) -> Status {
     // The system's own errors are about the store's files, whatever their kind.
@@ -45,13 +48,15 @@ impl Service {
     /// Each stream has a thread of its own, so a client that stops reading holds up nobody else.
     pub fn stream_from_disk<T: Send + 'static>(
         &self,
+        peer: &Peer,
         work: impl FnOnce(&Arc<Cache>, &Sink<T>) -> io::Result<()> + Send + 'static,
     ) -> Result<Messages<T>> {
         let (messages, mut made) = mpsc::channel(MESSAGES_AHEAD);
-        let (cache, sink) = (self.cache.clone(), Sink { messages, runtime: Handle::current() });
+        let (cache, charge) = (self.cache.clone(), peer.hold(STREAM_BYTES)?);
+        let sink = Sink { messages, runtime: Handle::current(), owner: peer.owner.clone() };
         let make = move || {
             let result = panic::catch_unwind(AssertUnwindSafe(|| work(&cache, &sink)));
-            drop(cache);
+            drop((cache, charge));
             if let Err(error) =
                 result.unwrap_or_else(|_| Err(io::Error::other("see the daemon's log")))
             {

@@ -7,6 +7,7 @@ use shaderd_proto::{Lookup, OpenCollection, v1};
 use tonic::{Request, Response};
 
 use super::calls::{Messages, Result};
+use super::peer::Peer;
 use super::service::Service;
 
 #[tonic::async_trait]
@@ -14,8 +15,9 @@ impl Collections for Service {
     type OpenStream = Messages<v1::CollectionBatch>;
 
     async fn open(&self, request: Request<v1::OpenCollectionRequest>) -> Result<Self::OpenStream> {
+        let peer = Peer::of(&request);
         let open = OpenCollection::try_from(request.into_inner())?;
-        self.stream_from_disk(move |cache, sink| cache.open_collection(&open, sink))
+        self.stream_from_disk(&peer, move |cache, sink| cache.open_collection(&open, sink))
     }
 
     async fn store(&self, request: Request<v1::LookupRequest>) -> Result<v1::StoreResponse> {
@@ -61,8 +63,8 @@ impl Blobs for Service {
     type OpenStream = Messages<v1::BlobBatch>;
 
     async fn open(&self, request: Request<v1::OpenBlobsRequest>) -> Result<Self::OpenStream> {
-        let open = request.into_inner();
+        let (peer, open) = (Peer::of(&request), request.into_inner());
         open.check()?;
-        self.stream_from_disk(move |cache, sink| cache.open_blobs(&open, sink))
+        self.stream_from_disk(&peer, move |cache, sink| cache.open_blobs(&open, sink))
     }
 }

@@ -11,31 +11,41 @@ use tonic::service::Interceptor;
 use tonic::{Request, Status};
 use tracing::warn;
 
+use super::connection::Admission;
 use super::lane::Lane;
+use super::peer::Peers;
 use crate::platform::socket::Accepted;
 
-/// Each listener has its own allowance, since anyone on the machine can open a TCP connection.
-const MAX_CONNECTIONS: usize = 256;
+/// Connections that are being told why they are refused. Further ones are just closed.
+const REFUSALS: usize = 64;
 const IDLE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
+/// Each listener has its own limits, since anyone on the machine can open a TCP connection.
 pub struct Door {
-    places: Arc<Semaphore>,
+    peers: Peers,
+    refusals: Arc<Semaphore>,
     was_used: AtomicBool,
 }
 
 impl Door {
     pub fn new() -> Self {
-        Self { places: Arc::new(Semaphore::new(MAX_CONNECTIONS)), was_used: AtomicBool::new(false) }
+        let refusals = Arc::new(Semaphore::new(REFUSALS));
+        Self { peers: Peers::default(), refusals, was_used: AtomicBool::new(false) }
     }
 
-    /// Deals connections to the lanes in turn, for ever.
-    pub async fn admit(&self, accept: impl AsyncFn() -> io::Result<Accepted>, lanes: &[Lane]) {
+    /// Deals connections to the lanes in turn, for ever. `accept` also gives the client's process.
+    pub async fn admit(
+        &self,
+        accept: impl AsyncFn() -> io::Result<(Accepted, Option<i32>)>,
+        lanes: &[Lane],
+    ) {
         for lane in lanes.iter().cycle() {
-            let Ok(place) = self.places.clone().acquire_owned().await else { return };
             match accept().await {
-                Ok(socket) => {
+                Ok((socket, process)) => {
                     self.was_used.store(true, Relaxed);
-                    let _ = lane.connections.send((socket, place)).await;
+                    if let Some(admission) = self.decide(process) {
+                        let _ = lane.connections.send((socket, admission)).await;
+                    }
                 }
                 Err(error) => {
                     // Out of file descriptors, most likely: wait for a client to leave.
@@ -46,9 +56,20 @@ impl Door {
         }
     }
 
-    /// Whether a client is in, or has been since the last call. One place waits for the next client.
+    fn decide(&self, process: Option<i32>) -> Option<Admission> {
+        let peer = self.peers.get(process);
+        Some(match peer.connect() {
+            Ok(_place) => Admission::Granted { peer, _place },
+            Err(status) => Admission::Refused {
+                status,
+                _place: self.refusals.clone().try_acquire_owned().ok()?,
+            },
+        })
+    }
+
+    /// Whether a client is in, or has been since the last call.
     fn was_in_use(&self) -> bool {
-        self.was_used.swap(false, Relaxed) || self.places.available_permits() + 1 < MAX_CONNECTIONS
+        self.was_used.swap(false, Relaxed) || self.peers.connections() > 0
     }
 }
 

@@ -8,20 +8,21 @@ use std::thread;
 
 use anyhow::Result;
 use futures_util::stream;
-use shaderd_client::Transport;
 use shaderd_proto::v1::admin_server::AdminServer;
 use shaderd_proto::v1::blobs_server::BlobsServer;
 use shaderd_proto::v1::collections_server::CollectionsServer;
 use shaderd_proto::v1::shaderd_server::ShaderdServer;
 use shaderd_proto::{FILE_DESCRIPTOR_SET, MAX_REQUEST_BYTES};
-use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tonic::service::{InterceptorLayer, Routes};
 use tonic::transport::Server;
 use tonic_health::server::HealthReporter;
 use tracing::error;
 
+use super::connection::{Admission, Connection};
 use super::door::Password;
+use super::meter::Meter;
 use super::service::Service;
 use crate::platform::socket::Accepted;
 
@@ -55,7 +56,7 @@ pub async fn routes(service: Service) -> Result<(Routes, HealthReporter)> {
 }
 
 pub struct Lane {
-    pub connections: mpsc::Sender<(Accepted, OwnedSemaphorePermit)>,
+    pub connections: mpsc::Sender<(Accepted, Admission)>,
     /// Closes when the lane has let go of everything.
     pub ended: oneshot::Receiver<()>,
 }
@@ -74,7 +75,7 @@ impl Lane {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         thread::Builder::new().name(format!("lane-{number}")).spawn(move || {
             let incoming = stream::poll_fn(move |context| {
-                let open = |(socket, place)| Transport::new(socket).map(|it| it.holding(place));
+                let open = |(socket, admission)| Connection::new(socket, admission);
                 accepted.poll_recv(context).map(|next| next.map(open))
             });
             let server = Server::builder()
@@ -83,6 +84,7 @@ impl Lane {
                 .initial_stream_window_size(STREAM_WINDOW)
                 .max_frame_size(STREAM_WINDOW)
                 .layer(InterceptorLayer::new(password))
+                .layer(tower::layer::layer_fn(Meter))
                 .add_routes(routes)
                 .serve_with_incoming_shutdown(incoming, std::future::pending());
             if let Some(Err(error)) = runtime.block_on(hang_up.run_until_cancelled(server)) {

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use shaderd_proto::{Lookup, Priority, v1};
 
 use crate::cache::{Cache, Progress};
+use crate::pool::Owner;
 
 const LONGEST_NANOS: u64 = 3600 * 1_000_000_000;
 const DIGITS: u8 = 2;
@@ -27,17 +28,18 @@ impl Latencies {
         self: &Arc<Self>,
         cache: &Arc<Cache>,
         lookup: Lookup,
+        owner: &Owner,
     ) -> Either<v1::Reply, impl Future<Output = v1::Reply> + use<>> {
         let (start, is_live) = (Instant::now(), lookup.priority == Priority::Live);
-        match cache.lookup(lookup) {
+        match cache.lookup(lookup, owner) {
             Progress::Answered(reply) => {
                 self.immediate.record(start);
                 Either::Left(reply)
             }
-            Progress::Unfinished(lookup) => {
+            Progress::Unfinished(reply) => {
                 let latencies = self.clone();
                 Either::Right(async move {
-                    let reply = lookup.finish().await;
+                    let reply = reply.await;
                     if is_live {
                         latencies.translated.record(start);
                     }

@@ -3,9 +3,12 @@
 mod admin;
 mod calls;
 mod collections;
+mod connection;
 mod door;
 mod lane;
 mod latency;
+mod meter;
+mod peer;
 mod service;
 mod stream;
 
@@ -138,8 +141,7 @@ pub async fn serve(config: Config, stop: CancellationToken) -> Result<Lock> {
     drop(routes);
 
     let doors = [Door::new(), Door::new()];
-    let on_socket = doors[0]
-        .admit(async move || Ok(listener.accept().await?.0.into_std()?.into()), &lanes[..local]);
+    let on_socket = doors[0].admit(async move || socket::accept(&listener).await, &lanes[..local]);
     let on_tcp = tcp.map(|(listener, _)| {
         doors[1].admit(async move || accept_tcp(&listener).await, &lanes[local..])
     });
@@ -175,10 +177,10 @@ async fn listen_on_tcp(tcp: Option<Tcp>) -> Option<(TcpListener, Password)> {
     Some((listener.ok()?, Password::bearer(&token)))
 }
 
-async fn accept_tcp(listener: &TcpListener) -> io::Result<Accepted> {
+async fn accept_tcp(listener: &TcpListener) -> io::Result<(Accepted, Option<i32>)> {
     let (stream, _) = listener.accept().await?;
     stream.set_nodelay(true)?;
-    Ok(stream.into_std()?.into())
+    Ok((stream.into_std()?.into(), None))
 }
 
 async fn flush(cache: &Arc<Cache>, how: fn(&Cache) -> io::Result<()>) -> io::Result<()> {

@@ -12,6 +12,7 @@ use tracing::{debug, info};
 
 use super::calls::{Messages, Result};
 use super::latency::Latencies;
+use super::peer::Peer;
 use crate::cache::Cache;
 
 pub struct Service {
@@ -41,6 +42,7 @@ impl Shaderd for Service {
         let answers = super::stream::answer(
             self.cache.clone(),
             self.latencies.clone(),
+            Peer::of(&request),
             request.into_inner(),
             stop,
         );
@@ -51,8 +53,9 @@ impl Shaderd for Service {
         if self.stop.is_cancelled() {
             return Err(super::stopping());
         }
+        let peer = Peer::of(&request);
         let lookup = Lookup::try_from(request.into_inner())?;
-        Ok(Response::new(match self.latencies.time(&self.cache, lookup) {
+        Ok(Response::new(match self.latencies.time(&self.cache, lookup, &peer.owner) {
             Either::Left(reply) => reply,
             Either::Right(waiting) => waiting.await,
         }))

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use futures_util::future::Either;
 use futures_util::{Stream, StreamExt, stream};
 use prost::Message;
+use shaderd_proto::v1::shader::Content;
 use shaderd_proto::{Lookup, responses, v1};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tonic::{Status, Streaming};
 
 use super::latency::Latencies;
+use super::peer::{Charge, Peer};
 use crate::cache::Cache;
 
 /// With this much waiting for translations, a stream reads no more requests.
@@ -22,12 +24,14 @@ const WAITING_BYTES: usize = 64 << 20;
 pub fn answer(
     cache: Arc<Cache>,
     latencies: Arc<Latencies>,
+    peer: Arc<Peer>,
     requests: Streaming<v1::LookupRequest>,
     stop: CancellationToken,
 ) -> impl Stream<Item = Result<v1::LookupResponse, Status>> {
     let session = Session {
         cache,
         latencies,
+        peer,
         requests,
         stop,
         end: None,
@@ -58,13 +62,13 @@ enum Answer {
 struct Session {
     cache: Arc<Cache>,
     latencies: Arc<Latencies>,
+    peer: Arc<Peer>,
     requests: Streaming<v1::LookupRequest>,
     stop: CancellationToken,
     /// Once no more will be read: the error, if any, to end with when all are answered.
     end: Option<Option<Status>>,
-    /// Tasks, because a future that nobody polls could sit on a place in the pool's queue.
-    /// Each gives its request's id and size, and the reply.
-    waiting: JoinSet<(u64, usize, v1::Reply)>,
+    /// Each gives its request's id, size and charge, and the reply.
+    waiting: JoinSet<(u64, usize, Charge, v1::Reply)>,
     waiting_bytes: usize,
 }
 
@@ -77,7 +81,7 @@ impl Session {
             tokio::select! {
                 biased;
                 Some(finished) = self.waiting.join_next() => {
-                    let Ok((id, bytes, reply)) = finished else {
+                    let Ok((id, bytes, _charge, reply)) = finished else {
                         return Some(Answer::End(Status::internal("a lookup panicked")));
                     };
                     self.waiting_bytes -= bytes;
@@ -98,15 +102,31 @@ impl Session {
     }
 
     fn begin(&mut self, request: v1::LookupRequest) -> Option<Answer> {
-        let (id, bytes) = (request.id, request.encoded_len());
-        match Lookup::try_from(request).map(|lookup| self.latencies.time(&self.cache, lookup)) {
+        let (id, bytes) = (request.id, waiting_size(&request));
+        let look_up = |lookup| self.latencies.time(&self.cache, lookup, &self.peer.owner);
+        match Lookup::try_from(request).map(look_up) {
             Err(error) => Some(Answer::Rejection(id, error.into())),
             Ok(Either::Left(reply)) => Some(Answer::Reply(id, reply)),
             Ok(Either::Right(waiting)) => {
+                let charge = match self.peer.hold(bytes) {
+                    Ok(charge) => charge,
+                    Err(status) => return Some(Answer::Rejection(id, status)),
+                };
                 self.waiting_bytes += bytes;
-                self.waiting.spawn(async move { (id, bytes, waiting.await) });
+                self.waiting.spawn(async move { (id, bytes, charge, waiting.await) });
                 None
             }
         }
     }
+}
+
+/// About the memory that a lookup takes while it waits. All but its opaque bytes grow when decoded.
+fn waiting_size(request: &v1::LookupRequest) -> usize {
+    let code = |shader: &v1::Shader| match &shader.content {
+        Some(Content::Code(code)) => code.len(),
+        _ => 0,
+    };
+    let attached = request.attachment.as_ref().map_or(0, |attachment| attachment.data.len());
+    let opaque = request.shaders.iter().map(code).sum::<usize>() + attached;
+    (16 << 10) + opaque + 16 * (request.encoded_len() - opaque)
 }

@@ -4,7 +4,7 @@ use shaderd_client::{CollectionProgram, Error, Lookup, OpenCollection, Reply, Ta
 use shaderd_guest::{Guest, Host, Request, Shader, Stage};
 
 use crate::fake::{Daemon, TABLE, lookup, only_output, open, questions, text, with_table};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, until};
 
 fn minimal() -> Target {
     Target { host: Host::minimal(), ..Target::default() }
@@ -141,14 +141,14 @@ async fn a_cancelled_stream_translates_no_further_and_a_live_miss_overtakes_it()
     }
     let stream = daemon.client.open_collection(&open("")).await.unwrap();
     assert_eq!(stream.progress().total, 300);
-    crate::sandbox::until(async || (daemon.stats().await.pending == 64).then_some(())).await;
-    let live = daemon.begin(lookup("live.")).await;
+    until(async || (daemon.stats().await.pending == 64).then_some(())).await;
+    until(async || daemon.translated().pop()).await;
+    daemon.output(&lookup("live.")).await;
     drop(stream);
-    crate::sandbox::until(async || (daemon.stats().await.pending == 2).then_some(())).await;
+    until(async || (daemon.stats().await.pending == 1).then_some(())).await;
     daemon.open_gate();
-    live.await.unwrap();
     daemon.settled().await;
-    assert_eq!((&daemon.translated()[1][..], daemon.translated().len()), ("live", 2));
+    assert_eq!(daemon.translated(), ["wait 0", "live"]);
 }
 
 #[tokio::test]

@@ -136,7 +136,7 @@ pub fn noise(seed: &str, length: usize) -> Vec<u8> {
     bytes
 }
 
-/// Has one worker, so that the order of translations is the order of the queues.
+/// Has one worker at each priority, so that the order of translations is that of the queues.
 pub struct Daemon {
     pub client: Client,
     pub stop: CancellationToken,

@@ -49,8 +49,11 @@ async fn live_requests_overtake_and_raise_the_flights_they_join() {
     let daemon = Daemon::start(&sandbox).await;
     daemon.output(&lookup("warm.")).await;
     let mut replies = vec![daemon.occupy(background("wait.")).await];
-    for lookup in [background("a."), background("b."), lookup("live."), lookup("b.")] {
+    for lookup in [background("a."), background("b.")] {
         replies.push(daemon.begin(lookup).await);
+    }
+    for code in ["live.", "b."] {
+        daemon.output(&lookup(code)).await;
     }
     assert!(daemon.output(&lookup("warm.")).await.hit, "a hit needs no worker");
     daemon.open_gate();

@@ -12,7 +12,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use shaderd_guest::{Guest, Request};
-use shaderd_proto::Target;
+use shaderd_proto::{Priority, Target};
 use tracing::{info, warn};
 
 use crate::cache::Cache;
@@ -23,7 +23,7 @@ use crate::cache::sources::Program;
 use crate::cache::sources::targets::Targets;
 use crate::cache::versions::Version;
 use crate::platform::priority;
-use crate::pool::{self, Pool};
+use crate::pool::{self, Owner, Pool};
 use crate::store::{Entry, Table};
 
 /// A pass ends here, short of where eviction would undo its work.
@@ -136,7 +136,7 @@ impl<'a> Pass<'a> {
         let Some(shaders) = program.shaders(self.sources) else { return Ok(()) };
         let request =
             Arc::new(Request { shaders, host: target.host, layout: target.layout.clone() });
-        let most = (2 * self.cache.workers.get()).min(pool::QUEUE_JOBS);
+        let most = 2 * self.cache.workers.get();
         for (index, (shader, stored)) in request.shaders.iter().zip(&program.keys).enumerate() {
             let Some(time) = self.last_use(stored) else { continue };
             // This build may find another extent, and so another digest.
@@ -148,17 +148,21 @@ impl<'a> Pass<'a> {
             }
             let (translator, request) = (self.cache.translator.clone(), request.clone());
             let sender = self.sender.clone();
-            self.pool()?.submit_background(move || {
+            let job = move || {
                 let shader = &request.shaders[index];
                 let _ = sender.send((key, translate(&*translator, &request, shader, identity)));
-            });
+            };
+            self.pool()?.submit(&Owner::default(), Box::new(job));
             self.running.insert(key, time);
         }
         Ok(())
     }
 
     fn pool(&mut self) -> io::Result<&Pool> {
-        let pool = self.pool.take().map_or_else(|| Pool::idle(self.cache.workers), Ok)?;
+        let pool = self
+            .pool
+            .take()
+            .map_or_else(|| Pool::new(self.cache.workers, pool::Priority::Idle), Ok)?;
         Ok(self.pool.insert(pool))
     }
 
@@ -173,7 +177,8 @@ impl<'a> Pass<'a> {
             self.cache.counters.translations.fetch_add(1, Relaxed);
             if let (Some(time), Outcome::Translated(output)) = (self.running.remove(&key), outcome)
             {
-                self.cache.keep_output(&self.versions[key.guest as usize], key, &output, time);
+                let version = &self.versions[key.guest as usize];
+                self.cache.keep_output(version, key, &output, time, Priority::Background);
             }
         }
         Ok(())

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
+use shaderd_proto::Priority;
 
 use crate::cache::Cache;
 use crate::store::{PACK_BYTES, VersionName};
@@ -112,11 +113,13 @@ impl Cache {
     }
 
     /// `None` if output of this size is not to be cached.
-    pub(in crate::cache) fn room_for(&self, bytes: usize) -> Option<Room<'_>> {
+    pub(in crate::cache) fn room_for(&self, bytes: usize, priority: Priority) -> Option<Room<'_>> {
         let (space, bytes, deadline) = (&self.space, bytes as u64, Instant::now() + PATIENCE);
         if bytes > space.limit / 4 {
             return None;
         }
+        // Background work stops short, so that it leaves a live translation no need to wait.
+        let slack = space.limit / if priority == Priority::Live { 8 } else { 16 };
         let mut state = space.state.lock();
         loop {
             let after = self.output_bytes() + state.reserved + bytes;
@@ -124,7 +127,7 @@ impl Cache {
                 state.demand = state.demand.max(bytes.max(1));
                 space.demanded.notify_one();
             }
-            if after <= space.limit.saturating_add(space.limit / 8) {
+            if after <= space.limit.saturating_add(slack) {
                 state.reserved += bytes;
                 return Some(Room(space, bytes));
             }

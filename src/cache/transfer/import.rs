@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use bytes::Bytes;
 use futures_util::future::join_all;
@@ -21,6 +21,7 @@ use crate::cache::key::ShaderKey;
 use crate::cache::sources::targets::{self, Targets};
 use crate::cache::sources::{self, ClientProgram, Collection, Kept, Program, TARGETS_PER_PROGRAM};
 use crate::cache::{Cache, Sink};
+use crate::schema;
 use crate::store::{Entry, Table, archive};
 
 impl Cache {
@@ -75,7 +76,10 @@ impl Cache {
                     open.omit_output = true;
                     let version = self.versions.pin(program.guest()?);
                     replies.push(
-                        self.look_up_stored(&version, &program, &open)?.reply().await.outcome?,
+                        self.look_up_stored(&version, &program, &open, &sink.owner)?
+                            .reply()
+                            .await
+                            .outcome?,
                     );
                 }
                 Some(replies)
@@ -131,11 +135,13 @@ fn checked(shaders: Vec<v1::Shader>, collection: String) -> Option<Lookup> {
     v1::LookupRequest { shaders, collection, ..Default::default() }.try_into().ok()
 }
 
+fn malformed(error: impl fmt::Display) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, format!("the export is malformed: {error}"))
+}
+
 impl Import {
     fn add(&mut self, cache: &Cache, table: &Table, entry: Bytes) -> io::Result<()> {
-        let malformed = |error| {
-            io::Error::new(io::ErrorKind::InvalidData, format!("the export is malformed: {error}"))
-        };
+        schema::count_fields(".shaderd.v1.ArchiveEntry", &entry).map_err(malformed)?;
         match v1::ArchiveEntry::decode(entry).map_err(malformed)?.kind {
             Some(Kind::Code(code)) => {
                 let shader =
