@@ -96,7 +96,7 @@ impl BlobRecord {
 
 impl Cache {
     fn blob_table(&self) -> io::Result<&Table> {
-        self.blobs.as_ref().ok_or_else(without_store)
+        self.blobs().ok_or_else(without_store)
     }
 
     /// The put must have been checked. Gives its program, unless that has too many sources.
@@ -187,7 +187,8 @@ impl Cache {
         group: Group,
         wanted: impl Fn(&BlobRecord) -> bool,
     ) -> Vec<v1::BlobVariant> {
-        let records = self.blobs.iter().flat_map(|table| BlobRecord::read_all(table, &group));
+        let records =
+            self.blobs().into_iter().flat_map(|table| BlobRecord::read_all(table, &group));
         let variants = Vec::from_iter(records.filter(wanted).map(|record| record.variant));
         if variants.is_empty() {
             self.counters.misses.fetch_add(1, Relaxed);
@@ -203,7 +204,7 @@ impl Cache {
         open: &v1::OpenBlobsRequest,
         sink: &Sink<v1::BlobBatch>,
     ) -> io::Result<()> {
-        let (Ok(table), Some(blobs)) = (self.source_table(), &self.blobs) else {
+        let (Ok(table), Some(blobs)) = (self.source_table(), self.blobs()) else {
             return sink.send(v1::BlobBatch::default());
         };
         let group = |client: &ClientProgram| ProgramId::of(client).group(&open.version, &open.host);

@@ -12,6 +12,7 @@ use shaderd_proto::{Lookup, Priority};
 
 use super::key::ShaderKey;
 use super::lookup::State;
+use super::quarantine::{self, Slate};
 use super::recency::Time;
 use super::variants::{Found, Output};
 use super::versions::Version;
@@ -102,7 +103,8 @@ impl Miss {
         cache.write(|table| sources::keep_longest_code(table, *key, &shader.code));
 
         cache.counters.translations.fetch_add(1, Relaxed);
-        let outcome = translate(&*cache.translator, &request, shader, identity);
+        let outcome =
+            translate(&*cache.translator, cache.opened.slate.get(), &request, shader, identity);
         if let Outcome::Translated(output) = &outcome {
             cache.keep_output(version, *key, output, cache.recency.now(), self.lookup.priority);
         }
@@ -124,16 +126,19 @@ pub(super) fn daemon_panicked() -> Failure {
     Failure::internal("the daemon panicked: see its log")
 }
 
-/// Touches nothing of the cache.
+/// Takes no lock.
 pub(super) fn translate(
     translator: &dyn Translator,
+    slate: Option<&Arc<Slate>>,
     request: &Request,
     shader: &Shader,
     identity: Identity,
 ) -> Outcome {
+    let key = ShaderKey { guest: shader.guest, stage: shader.stage, digest: identity.digest };
     let started = Instant::now();
     let outcome = contain_panic(|| {
-        let Translation { dependencies, result } = translator.translate(request, shader);
+        let Translation { dependencies, result } =
+            quarantine::translate(translator, slate.map(|it| &**it), key, request, shader);
         let result = match result {
             Ok(modules) => Ok(modules),
             Err(Refusal::Failed(failure)) => Err(failure),

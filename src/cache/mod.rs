@@ -9,6 +9,8 @@ mod flight;
 mod key;
 mod lookup;
 mod miss;
+mod opening;
+mod quarantine;
 mod recency;
 mod sink;
 mod sources;
@@ -37,6 +39,9 @@ use self::flight::Flights;
 use self::key::{ShaderKey, kind};
 pub use self::lookup::Progress;
 use self::miss::Outcome;
+pub use self::opening::OpenStore;
+use self::opening::Opened;
+pub use self::quarantine::{Crash, TRIAL_COMMAND, stand_trial};
 use self::recency::Recency;
 pub use self::sink::Sink;
 pub use self::sources::FACT_SETS_PER_SHADER;
@@ -50,12 +55,9 @@ use crate::store::{Store, Table};
 pub struct Cache {
     translator: Arc<dyn Translator>,
     workers: NonZeroUsize,
-    /// Without one, everything is translated afresh.
-    store: Option<Store>,
+    opened: Opened,
     versions: Versions,
-    /// The output of clients' own translators.
-    blobs: Option<Table>,
-    /// Held to change one of their variants.
+    /// Held to change a variant among the blobs.
     putting: Mutex<()>,
     digests: Digests,
     codes: Codes,
@@ -85,22 +87,17 @@ struct Counters {
 impl Cache {
     /// Output is kept to about `max_size` bytes once [`Background`] runs.
     pub fn new(
-        store: Option<Store>,
+        open: OpenStore,
         translator: Box<dyn Translator>,
         workers: NonZeroUsize,
         max_size: u64,
     ) -> io::Result<Self> {
         let space = Space::new(max_size);
-        let blobs = store.as_ref().and_then(|store| {
-            let table = store.open_blobs().map(|table| table.with_pack_bytes(space.pack_bytes()));
-            table.inspect_err(|error| warn!("clients' blobs are not cached: {error}")).ok()
-        });
         let cache = Self {
-            versions: Versions::open(store.as_ref(), &*translator, space.pack_bytes()),
+            versions: Versions::new(&*translator, space.pack_bytes()),
             translator: translator.into(),
             workers,
-            store,
-            blobs,
+            opened: Opened::new(open),
             putting: Mutex::new(()),
             digests: Digests::new(),
             codes: Codes::new(),
@@ -113,8 +110,8 @@ impl Cache {
             chores: Mutex::new(()),
             counters: Counters::default(),
         };
-        cache.old_versions();
-        cache.find_backlog();
+        // It logs what is wrong, and is tried again.
+        let _ = cache.open_store();
         Ok(cache)
     }
 
@@ -140,8 +137,8 @@ impl Cache {
         // First, so that when it is 0 the other figures are final.
         let pending = self.pending() as u64;
         let versions = self.versions.all();
-        let outputs = || versions.iter().filter_map(|it| it.output.as_ref()).chain(&self.blobs);
-        let sources = self.store.as_ref().map(Store::sources);
+        let outputs = || versions.iter().filter_map(|it| it.output.as_ref()).chain(self.blobs());
+        let sources = self.opened.store.get().map(Store::sources);
         v1::StatsResponse {
             hit_latency: None,
             miss_latency: None,
@@ -151,18 +148,18 @@ impl Cache {
             entries: outputs().map(|it| it.count(kind::VARIANT) + it.count(kind::BLOB)).sum(),
             guest_shaders: sources.map_or(0, |table| table.count(kind::CODE)),
             pending,
-            disk_bytes: self.store.as_ref().map_or(0, Store::disk_bytes),
+            disk_bytes: self.opened.store.get().map_or(0, Store::disk_bytes),
             damaged_records: outputs().chain(sources).map(Table::damaged).sum(),
             failed_writes: self.counters.failed_writes.load(Relaxed),
             saved_micros: self.counters.saved_micros.load(Relaxed),
             versions: self.version_sizes(),
-            blob_bytes: self.blobs.as_ref().map_or(0, Table::disk_bytes),
+            blob_bytes: self.blobs().map_or(0, Table::disk_bytes),
             max_size: self.space.limit,
         }
     }
 
     fn version_sizes(&self) -> Vec<v1::VersionSize> {
-        let outputs = self.store.as_ref().map(Store::outputs).unwrap_or_default().into_iter();
+        let outputs = self.opened.store.get().map(Store::outputs).unwrap_or_default().into_iter();
         let sizes = outputs.filter_map(|(name, bytes)| {
             let guest = name.guest.parse::<Guest>().ok()?;
             Some(v1::VersionSize {
@@ -207,11 +204,15 @@ impl Cache {
 
     fn each_output(&self, visit: impl FnMut(&Table)) {
         let versions = self.versions.all();
-        versions.iter().filter_map(|it| it.output.as_ref()).chain(&self.blobs).for_each(visit);
+        versions.iter().filter_map(|it| it.output.as_ref()).chain(self.blobs()).for_each(visit);
     }
 
     fn store(&self) -> io::Result<&Store> {
-        self.store.as_ref().ok_or_else(without_store)
+        self.opened.store.get().ok_or_else(without_store)
+    }
+
+    fn blobs(&self) -> Option<&Table> {
+        self.opened.blobs.get()
     }
 
     fn source_table(&self) -> io::Result<&Table> {
@@ -220,7 +221,7 @@ impl Cache {
 
     /// A write that fails is counted, and fails no request. It is given the sources.
     fn write(&self, write: impl FnOnce(&Table) -> io::Result<()>) -> bool {
-        let Some(Err(error)) = self.store.as_ref().map(Store::sources).map(write) else {
+        let Some(Err(error)) = self.opened.store.get().map(Store::sources).map(write) else {
             return true;
         };
         self.counters.failed_writes.fetch_add(1, Relaxed);

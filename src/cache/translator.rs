@@ -5,11 +5,18 @@ use std::panic::{self, AssertUnwindSafe};
 use shaderd_guest::{Failure, Guest, Identity, Refusal, Request, Shader};
 pub use shaderd_translate::Translation;
 
+use super::quarantine::{self, Crash};
+
 /// The functions of `shaderd_translate`, which tests stand in for.
 pub trait Translator: Send + Sync {
     fn fingerprint(&self, guest: Guest) -> &str;
     fn identify(&self, shader: &Shader) -> Result<Identity, Refusal>;
     fn translate(&self, request: &Request, shader: &Shader) -> Translation;
+
+    /// Where it cannot take this process down, if the translator has such a place.
+    fn translate_alone(&self, request: &Request, shader: &Shader) -> Result<Translation, Crash> {
+        Ok(self.translate(request, shader))
+    }
 }
 
 pub struct BuiltIn;
@@ -25,6 +32,11 @@ impl Translator for BuiltIn {
 
     fn translate(&self, request: &Request, shader: &Shader) -> Translation {
         shaderd_translate::translate(request, shader)
+    }
+
+    fn translate_alone(&self, request: &Request, shader: &Shader) -> Result<Translation, Crash> {
+        let here = || Ok(self.translate(request, shader));
+        quarantine::hold_trial(request, shader).unwrap_or_else(here)
     }
 }
 

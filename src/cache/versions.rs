@@ -8,7 +8,6 @@ use shaderd_guest::Guest;
 use shaderd_proto::v1;
 use strum::VariantArray;
 use tokio::sync::watch;
-use tracing::warn;
 
 use super::Translator;
 use crate::store::{Store, Table, VersionName};
@@ -22,17 +21,14 @@ pub struct Version {
 }
 
 impl Version {
-    fn open(store: Option<&Store>, guest: Guest, fingerprint: &str, pack_bytes: u64) -> Arc<Self> {
-        let name = VersionName {
-            guest: guest.to_string(),
-            epoch: store.map_or(0, |store| store.epoch(&guest.to_string())),
-            fingerprint: fingerprint.to_owned(),
+    /// Of the store's present epoch. If its output cannot be opened, the error comes with it.
+    fn open(&self, store: &Store, pack_bytes: u64) -> (Arc<Self>, io::Result<()>) {
+        let name = VersionName { epoch: store.epoch(&self.name.guest), ..self.name.clone() };
+        let (output, result) = match store.open_output(&name) {
+            Ok(table) => (Some(table.with_pack_bytes(pack_bytes)), Ok(())),
+            Err(error) => (None, Err(error)),
         };
-        let output = store.and_then(|store| {
-            let table = store.open_output(&name).map(|table| table.with_pack_bytes(pack_bytes));
-            table.inspect_err(|error| warn!("{guest} output is not cached: {error}")).ok()
-        });
-        Arc::new(Self { guest, name, output })
+        (Arc::new(Self { guest: self.guest, name, output }), result)
     }
 
     pub fn describe(&self) -> v1::CodegenVersion {
@@ -53,18 +49,41 @@ pub struct Versions {
 }
 
 impl Versions {
-    pub fn open(store: Option<&Store>, translator: &dyn Translator, pack_bytes: u64) -> Self {
-        if let Some(store) = store {
-            store.drop_past_output();
-        }
-        let open = |&guest| Version::open(store, guest, translator.fingerprint(guest), pack_bytes);
-        let current = Vec::from_iter(Guest::VARIANTS.iter().map(open));
+    /// They have no output until they are opened.
+    pub fn new(translator: &dyn Translator, pack_bytes: u64) -> Self {
+        let closed = |&guest: &Guest| {
+            let fingerprint = translator.fingerprint(guest).to_owned();
+            let name = VersionName { guest: guest.to_string(), epoch: 0, fingerprint };
+            Arc::new(Version { guest, name, output: None })
+        };
+        let current = Vec::from_iter(Guest::VARIANTS.iter().map(closed));
         Self {
             bumping: Mutex::new(()),
             described: watch::Sender::new(current.iter().map(|it| it.describe()).collect()),
             current: current.into_iter().map(RwLock::new).collect(),
             pack_bytes,
         }
+    }
+
+    /// Opens those that have no output.
+    pub fn open(&self, store: &Store) -> io::Result<()> {
+        let (_bumping, mut result) = (self.bumping.lock(), Ok(()));
+        for closed in self.all().into_iter().filter(|version| version.output.is_none()) {
+            let (version, opened) = closed.open(store, self.pack_bytes);
+            self.replace(version);
+            result = result.and(opened);
+        }
+        self.announce();
+        result
+    }
+
+    fn replace(&self, new: Arc<Version>) -> Arc<Version> {
+        std::mem::replace(&mut *self.current[new.guest as usize].write(), new.clone())
+    }
+
+    fn announce(&self) {
+        let now = Vec::from_iter(self.all().iter().map(|it| it.describe()));
+        self.described.send_if_modified(|told| std::mem::replace(told, now) != *told);
     }
 
     pub fn pin(&self, guest: Guest) -> Arc<Version> {
@@ -84,12 +103,10 @@ impl Versions {
     pub fn bump(&self, store: &Store, guests: &[Guest]) -> io::Result<Vec<v1::CodegenVersion>> {
         let _bumping = self.bumping.lock();
         store.bump(&guests.iter().map(Guest::to_string).collect::<Vec<_>>())?;
-        let retired = Vec::from_iter(guests.iter().map(|&guest| {
-            let fingerprint = &self.pin(guest).name.fingerprint;
-            let new = Version::open(Some(store), guest, fingerprint, self.pack_bytes);
-            std::mem::replace(&mut *self.current[guest as usize].write(), new)
-        }));
-        self.described.send_replace(self.all().iter().map(|it| it.describe()).collect());
+        // Output that cannot be opened now is tried again later.
+        let reopen = |&guest| self.replace(self.pin(guest).open(store, self.pack_bytes).0);
+        let retired = Vec::from_iter(guests.iter().map(reopen));
+        self.announce();
         for output in retired.iter().filter_map(|version| version.output.as_ref()) {
             // What is left is tried again below, and logged there.
             let _ = output.delete();

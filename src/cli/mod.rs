@@ -91,6 +91,9 @@ enum Command {
     /// Write man pages and shell completions into a `share` directory
     #[command(hide = true)]
     Manuals { share: PathBuf },
+    /// Translate one stage for a daemon that suspects it of a crash
+    #[command(hide = true, name = crate::cache::TRIAL_COMMAND)]
+    Trial { stage: shaderd_guest::Stage },
     /// Stop the daemon, and wait until it has gone
     Stop {
         #[command(flatten)]
@@ -131,6 +134,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Doctor { format } => return doctor::run(format).await,
             Command::Manuals { share } => manuals::write(Arguments::command(), &share)?,
             Command::Bump { guest, format } => control::bump(guest, format).await?,
+            Command::Trial { stage } => crate::cache::stand_trial(stage)?,
             Command::Stop { format } => control::stop(format).await?,
         }
         Ok(ExitCode::SUCCESS)

@@ -4,6 +4,9 @@ use std::io::{self, IsTerminal};
 use std::mem;
 
 use anyhow::Result;
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use super::connect;
 use crate::cache::BuiltIn;
@@ -20,6 +23,9 @@ pub async fn run(start: Start) -> Result<()> {
         .with_max_level(settings.log_level)
         // Otherwise a log that cannot be written makes it panic.
         .log_internal_errors(false)
+        .finish()
+        // At the finer levels, the libraries log each frame.
+        .with(Targets::new().with_target("shaderd", Level::TRACE).with_default(Level::INFO))
         .init();
 
     if matches!(start, Start::ByUser) {

@@ -1,6 +1,8 @@
 //! Signals, and the container that a process may find itself in.
 
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
+use std::process::{Command, ExitStatus};
 use std::{env, io};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -32,6 +34,26 @@ pub fn become_daemon() -> io::Result<CancellationToken> {
 /// Gives the lowest priority to this thread, and to the threads and processes that it starts.
 pub fn yield_to_others() {
     let _ = rustix::process::setpriority_process(None, 19);
+}
+
+/// The build that is running, even if an upgrade has replaced its file.
+pub fn this_program() -> io::Result<Command> {
+    let path =
+        if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? };
+    let mut command = Command::new(path);
+    command.arg0("shaderd");
+    Ok(command)
+}
+
+/// Whether it ended by a fault of its own or for want of memory or time, and not by being asked to.
+pub fn has_crashed(status: ExitStatus) -> bool {
+    use libc::{SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+    status.signal().is_some_and(|signal| ![SIGHUP, SIGINT, SIGPIPE, SIGTERM].contains(&signal))
+}
+
+/// After that much, this process is killed.
+pub fn limit_cpu_time(seconds: u64) {
+    let _ = setrlimit(Resource::Cpu, Rlimit { current: Some(seconds), maximum: Some(seconds) });
 }
 
 /// Each has a runtime directory of its own, in which the user's socket is missing.

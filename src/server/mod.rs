@@ -106,22 +106,18 @@ pub async fn serve(config: Config, stop: CancellationToken) -> Result<Lock> {
     let listener = listener.with_context(|| format!("cannot listen on {socket:?}"))?;
     let tcp = listen_on_tcp(config.tcp).await;
 
-    let store = claim.and_then(Claim::open);
     let greeting = HelloResponse {
         build: crate::build(&*translator),
         release: config.release,
         pid: std::process::id(),
         started_by_client,
         store_path: store_path.as_os_str().as_encoded_bytes().to_vec().into(),
-        store_problem: store.as_ref().err().map(OpenError::to_string),
         tcp_address: tcp.as_ref().and_then(|(it, _)| Some(it.local_addr().ok()?.to_string())),
         ..HelloResponse::default()
     };
-    if let Some(problem) = &greeting.store_problem {
-        warn!("serving uncached, without the store {store_path:?}: {problem}");
-    }
-    let has_store = store.is_ok();
-    let cache = Arc::new(Cache::new(store.ok(), translator, workers, config.max_size)?);
+    let (mut claim, root) = (Some(claim), store_path.clone());
+    let open = move || claim.take().unwrap_or_else(|| Claim::new(&root, &holder))?.open();
+    let cache = Arc::new(Cache::new(Box::new(open), translator, workers, config.max_size)?);
     let background = Background::start(&cache)?;
     info!(
         workers,
@@ -145,13 +141,12 @@ pub async fn serve(config: Config, stop: CancellationToken) -> Result<Lock> {
     let on_tcp = tcp.map(|(listener, _)| {
         doors[1].admit(async move || accept_tcp(&listener).await, &lanes[local..])
     });
-    let flushing = has_store.then(|| flush_regularly(&cache));
     let idling = config.idle_exit.map(async |limit| {
         door::idle_for(limit, &doors, || cache.pending() > 0).await;
         info!("no client has come for {}", humantime::format_duration(limit));
         stop.cancel();
     });
-    let chores = join(OptionFuture::from(flushing), OptionFuture::from(idling));
+    let chores = join(flush_regularly(&cache), OptionFuture::from(idling));
     stop.run_until_cancelled(join3(on_socket, OptionFuture::from(on_tcp), chores)).await;
 
     info!("stopping");
@@ -163,9 +158,7 @@ pub async fn serve(config: Config, stop: CancellationToken) -> Result<Lock> {
     }
     background.stop();
     drain(&cache, &background, lanes, &hang_up).await;
-    if has_store {
-        flush(&cache, Cache::flush_all).await.context("cannot flush the store")?;
-    }
+    flush(&cache, Cache::flush_all).await.context("cannot flush the store")?;
     Ok(lock)
 }
 
@@ -184,6 +177,9 @@ async fn accept_tcp(listener: &TcpListener) -> io::Result<(Accepted, Option<i32>
 }
 
 async fn flush(cache: &Arc<Cache>, how: fn(&Cache) -> io::Result<()>) -> io::Result<()> {
+    if !cache.has_store() {
+        return Ok(());
+    }
     let cache = cache.clone();
     tokio::task::spawn_blocking(move || how(&cache)).await?
 }

@@ -17,7 +17,7 @@ use crate::cache::Cache;
 
 pub struct Service {
     pub cache: Arc<Cache>,
-    /// All but the codegen versions, which change.
+    /// All but what changes.
     pub greeting: v1::HelloResponse,
     pub latencies: Arc<Latencies>,
     pub stop: CancellationToken,
@@ -27,8 +27,16 @@ pub struct Service {
 impl Shaderd for Service {
     async fn hello(&self, request: Request<v1::HelloRequest>) -> Result<v1::HelloResponse> {
         debug!(client = ?request.get_ref().build, "hello");
+        let mut store_problem = None;
+        if !self.cache.has_store() {
+            store_problem = self.on_disk(|cache| Ok(cache.open_store().err())).await?.into_inner();
+        }
         let codegen_versions = self.cache.codegen_versions();
-        Ok(Response::new(v1::HelloResponse { codegen_versions, ..self.greeting.clone() }))
+        Ok(Response::new(v1::HelloResponse {
+            codegen_versions,
+            store_problem,
+            ..self.greeting.clone()
+        }))
     }
 
     type LookupStream = Messages<v1::LookupResponse>;

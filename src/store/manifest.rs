@@ -66,10 +66,10 @@ impl Manifest {
         for name in COPIES {
             let mut file = files::private_file().truncate(true).open(draft(name))?;
             file.write_all(text.as_bytes())?;
-            file.sync_all()?;
+            files::sync_file(&file, &draft(name))?;
         }
         for name in COPIES {
-            fs::rename(draft(name), root.join(name))?;
+            files::rename(&draft(name), &root.join(name))?;
             files::sync_directory(root)?;
         }
         Ok(())

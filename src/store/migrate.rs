@@ -33,9 +33,13 @@ pub fn migrate(root: &Path, manifest: &mut Manifest, steps: &[Step]) -> io::Resu
         step(&old, &new)?;
         files::create_directory(&new)?;
         for entry in WalkDir::new(&new) {
-            fs::File::open(entry?.path())?.sync_all()?;
+            match entry?.path() {
+                path if path.is_dir() => files::sync_directory(path)?,
+                path => files::sync_file(&fs::File::open(path)?, path)?,
+            }
         }
         files::remove_directory(&root.join(OUTPUT))?;
+        files::sync_directory(root)?;
         manifest.format = format + 1;
         manifest.write(root)?;
     }

@@ -3,10 +3,12 @@
 pub mod archive;
 mod files;
 mod index;
+mod ledger;
 mod manifest;
 mod migrate;
 mod pack;
 mod record;
+mod slate;
 mod table;
 
 use std::fs::{self, File};
@@ -19,6 +21,7 @@ use tracing::warn;
 pub use self::index::Entry;
 use self::manifest::{Found, Manifest};
 pub use self::record::Stored;
+pub use self::slate::Slate;
 pub use self::table::{PACK_BYTES, Sweep, Table, Verified};
 use crate::lock::{Holder, Lock, LockError};
 use crate::migrations::{self, Step};
@@ -69,6 +72,7 @@ impl Claim {
             manifest.write(&root)?;
         }
         migrate::migrate(&root, &mut manifest, steps)?;
+        let _ = files::make_directory_private(&root.join(OUTPUT));
         let sources = Table::open(&migrate::sources_directory(&root, manifest.format))?;
         Ok(Store { root, manifest: Mutex::new(manifest), sources, _lock: lock })
     }
@@ -152,6 +156,11 @@ impl Store {
     /// The output of clients' own translators, which no version or migration touches.
     pub fn open_blobs(&self) -> io::Result<Table> {
         Table::open(&self.root.join(BLOBS))
+    }
+
+    /// Open it only once.
+    pub fn slate<const KEY_BYTES: usize>(&self) -> Slate<KEY_BYTES> {
+        Slate::open(&self.root.join("running"))
     }
 
     /// A file on the store's disk that goes when it is closed.

@@ -47,9 +47,18 @@ impl Packs {
     }
 
     fn open_pack(&self, number: u32) -> io::Result<()> {
-        let file = Arc::new(files::private_file().open(self.directory.join(file_name(number)))?);
+        let file = Arc::new(files::private_file().open(self.path(number))?);
         self.files.write().insert(number, file);
         Ok(())
+    }
+
+    fn path(&self, number: u32) -> PathBuf {
+        self.directory.join(file_name(number))
+    }
+
+    /// Someone else has deleted it, so its records last only while it is open.
+    pub fn is_unlinked(&self, pack: u32) -> bool {
+        matches!(self.path(pack).try_exists(), Ok(false))
     }
 
     fn file(&self, number: u32) -> io::Result<Arc<File>> {
@@ -71,16 +80,17 @@ impl Packs {
     }
 
     pub fn delete(&self, pack: u32) -> io::Result<()> {
-        files::allow_missing(fs::remove_file(self.directory.join(file_name(pack))))?;
+        files::allow_missing(fs::remove_file(self.path(pack)))?;
         // Closing it frees its blocks, which readers should not wait for.
         let _file = self.files.write().remove(&pack);
         files::sync_directory(&self.directory)
     }
 
-    /// `offset` is the pack's end. What a failed write leaves, the next overwrites.
+    /// `offset` is the pack's end.
     pub fn write(&self, pack: u32, offset: u64, mut record: Draft) -> io::Result<Location> {
-        let bytes = record.at(offset);
-        files::write_at(&*self.file(pack)?, bytes, offset)?;
+        let (bytes, file) = (record.at(offset), self.file(pack)?);
+        // The part that fitted on a full disk would pass for damage.
+        files::write_at(&file, bytes, offset).inspect_err(|_| _ = file.set_len(offset))?;
         Ok(Location { pack, offset, length: bytes.len() as u32 })
     }
 
@@ -92,7 +102,7 @@ impl Packs {
 
     /// A pack that has been deleted needs none.
     pub fn sync(&self, pack: u32) -> io::Result<()> {
-        self.file(pack).map_or(Ok(()), |file| file.sync_data())
+        self.file(pack).map_or(Ok(()), |file| files::sync_file(&file, &self.path(pack)))
     }
 
     /// Visits each sound record from `start` to `end`, and counts the damaged stretches between.

@@ -9,7 +9,7 @@ use shaderd_client::{Error, Reply};
 use shaderd_guest::{Digest, Host, Stage};
 
 use crate::fake::{Daemon, lookup, text, with_table};
-use crate::sandbox::{Sandbox, snapshot};
+use crate::sandbox::{Sandbox, snapshot, until};
 
 const OUTPUT: &str = "output/maxwell-0-aaaa";
 
@@ -64,8 +64,9 @@ async fn damaged_output_is_counted_and_made_again_while_the_rest_hits() {
     fs::write(pack, bytes).unwrap();
 
     let daemon = Daemon::start(&sandbox).await;
-    assert_eq!(daemon.output(&lookup("first.")).await, cold);
-    assert!(daemon.output(&lookup("first.")).await.hit);
+    until(async || daemon.has(lookup("first.")).await.then_some(())).await;
+    assert_eq!(daemon.output(&lookup("first.")).await.modules, cold.modules);
+    assert_eq!(daemon.translated(), ["first"]);
     assert!(daemon.output(&lookup("second.")).await.hit);
     assert_eq!(daemon.stats().await.damaged_records, 1);
 }

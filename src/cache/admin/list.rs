@@ -88,7 +88,7 @@ impl Cache {
                     summary.failure = summary.failure.take().or(failure.map(Into::into));
                 }
             }
-        } else if let (Some(client), Some(blobs)) = (&program.record.client, &self.blobs) {
+        } else if let (Some(client), Some(blobs)) = (&program.record.client, self.blobs()) {
             is_whole = false;
             for entry in blobs.scan(&ProgramId::of(client).prefix(kind::BLOB)) {
                 tally.summary.output_bytes += tally.size(blobs, &entry.key).unwrap_or(0);

@@ -50,15 +50,12 @@ impl Cache {
         for (name, _) in self.old_versions() {
             verified += store.open_output(&name)?.verify()?;
         }
-        verified += self.blobs.as_ref().map_or(Ok(Verified::default()), |table| table.verify())?;
+        verified += self.blobs().map_or(Ok(Verified::default()), |table| table.verify())?;
         for &guest in Guest::VARIANTS {
             let version = self.versions.pin(guest);
             let Some(output) = &version.output else { continue };
             let found = output.verify()?;
-            if self.drop_hollow_variants(&version)? + found.damaged > 0 {
-                self.variants.forget_all();
-                self.catch_up(&[guest]);
-            }
+            self.mend(&version, found.damaged > 0)?;
             verified += found;
         }
         self.flush()?;
@@ -72,16 +69,20 @@ impl Cache {
         })
     }
 
-    /// Counts and removes the variants whose modules are lost.
-    fn drop_hollow_variants(&self, version: &Version) -> io::Result<u64> {
-        let Some(table) = &version.output else { return Ok(0) };
-        let (sweep, mut dropped) = (table.sweep()?, 0);
+    /// Removes the variants whose modules are lost, and has the background make up for any loss.
+    pub(super) fn mend(&self, version: &Version, mut has_lost: bool) -> io::Result<()> {
+        let Some(table) = &version.output else { return Ok(()) };
+        let sweep = table.sweep()?;
         for entry in table.scan(&[kind::VARIANT]) {
             let is_hollow = modules_named_by(table, &entry)
                 .is_some_and(|it| !table.contains(&modules_key(&it)));
-            dropped += u64::from(is_hollow && sweep.remove(&entry.key)?);
+            has_lost |= is_hollow && sweep.remove(&entry.key)?;
         }
-        Ok(dropped)
+        if has_lost {
+            self.variants.forget_all();
+            self.catch_up(&[version.guest]);
+        }
+        Ok(())
     }
 }
 

@@ -40,7 +40,7 @@ impl Cache {
         let mut removed = v1::RemoveResponse::default();
         for key in unused_without(table, collection) {
             match key[0] {
-                kind::BLOB => self.remove_output(table, self.blobs.as_ref(), &key)?,
+                kind::BLOB => self.remove_output(table, self.blobs(), &key)?,
                 _ if !sweep.remove(&key)? => {}
                 kind::CODE => {
                     removed.shaders += 1;

@@ -97,7 +97,8 @@ impl Cache {
     pub(in crate::cache) fn evict(&self, horizon: Time, dead_percent: u64) -> io::Result<()> {
         let versions = self.versions.all();
         let outputs = versions.iter().filter_map(|it| Some((it.output.as_ref()?, Some(&**it))));
-        let tables = Vec::from_iter(outputs.chain(self.blobs.iter().map(|table| (table, None))));
+        let tables =
+            Vec::from_iter(outputs.chain(self.blobs().into_iter().map(|table| (table, None))));
         for &(table, version) in &tables {
             self.evict_from(table, version, horizon)?;
             table.compact(dead_percent)?;

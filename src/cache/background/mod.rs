@@ -6,11 +6,13 @@ mod evict;
 mod retranslate;
 mod space;
 
+use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use shaderd_guest::Guest;
 use tracing::warn;
 
 pub(super) use self::backlog::Backlog;
@@ -36,7 +38,7 @@ impl Background {
     pub fn start(cache: &Arc<Cache>) -> io::Result<Self> {
         let jobs = [("upkeep", Cache::keep_up as fn(&Cache)), ("retranslate", Cache::retranslate)];
         let mut background = Self { cache: cache.clone(), threads: Vec::new() };
-        for (name, job) in jobs.into_iter().filter(|_| cache.store.is_some()) {
+        for (name, job) in jobs {
             let cache = cache.clone();
             background
                 .threads
@@ -63,37 +65,51 @@ impl Drop for Background {
 
 impl Cache {
     fn keep_up(&self) {
-        let Ok(sources) = self.source_table() else { return };
-        let mut was_failing = false;
-        let mut report = |result: io::Result<()>| {
-            if let (Err(error), false) = (&result, was_failing) {
-                warn!("cannot look after the store: {error}");
-            }
-            was_failing = result.is_err();
-        };
-        self.each_output(|table| report(table.check_index()));
-        report(sources.check_index());
-        let mut saved = Instant::now();
+        let (mut upkeep, mut was_failing) = (Upkeep::default(), false);
         loop {
-            let chores = self.chores.lock();
-            let mut result = self.keep_to_limit();
-            if saved.elapsed() > UNSAVED_TIME || self.recency.unsaved() > UNSAVED_TIMES {
-                saved = Instant::now();
-                result = result.and(self.recency.save(sources));
+            if self.open_store().is_ok() {
+                let result = self.do_chores(&mut upkeep);
+                if let (Err(error), false) = (&result, was_failing) {
+                    warn!("cannot look after the store: {error}");
+                }
+                was_failing = result.is_err();
             }
-            self.each_output(|table| {
-                result = std::mem::replace(&mut result, Ok(())).and(tidy(table))
-            });
-            report(result.and(tidy(sources)));
-            drop(chores);
             if !self.space.wait_for_demand(CHORE_INTERVAL) {
                 return;
             }
         }
     }
+
+    /// One that fails does not keep the others from being done.
+    fn do_chores(&self, upkeep: &mut Upkeep) -> io::Result<()> {
+        let (sources, _chores) = (self.source_table()?, self.chores.lock());
+        let mut results = vec![self.keep_to_limit()];
+        let saved = upkeep.times_saved.get_or_insert_with(Instant::now);
+        if saved.elapsed() > UNSAVED_TIME || self.recency.unsaved() > UNSAVED_TIMES {
+            *saved = Instant::now();
+            results.push(self.recency.save(sources));
+        }
+        self.each_output(|table| results.push(tidy(table)));
+        results.push(tidy(sources));
+        for version in self.versions.all() {
+            let damaged = version.output.as_ref().map_or(0, Table::damaged);
+            if damaged > upkeep.mended.insert(version.guest, damaged).unwrap_or(0) {
+                results.push(self.mend(&version, true));
+            }
+        }
+        results.into_iter().collect()
+    }
+}
+
+#[derive(Default)]
+struct Upkeep {
+    times_saved: Option<Instant>,
+    /// How much damage each guest's output had at the last look.
+    mended: HashMap<Guest, u64>,
 }
 
 fn tidy(table: &Table) -> io::Result<()> {
+    table.check_index()?;
     let is_wasteful = table.dead_bytes() > DEAD_BYTES.max(table.disk_bytes() / 2);
     if is_wasteful { table.compact(10) } else { Ok(()) }
 }

@@ -147,10 +147,11 @@ impl<'a> Pass<'a> {
                 continue;
             }
             let (translator, request) = (self.cache.translator.clone(), request.clone());
-            let sender = self.sender.clone();
+            let (sender, slate) = (self.sender.clone(), self.cache.opened.slate.get().cloned());
             let job = move || {
                 let shader = &request.shaders[index];
-                let _ = sender.send((key, translate(&*translator, &request, shader, identity)));
+                let outcome = translate(&*translator, slate.as_ref(), &request, shader, identity);
+                let _ = sender.send((key, outcome));
             };
             self.pool()?.submit(&Owner::default(), Box::new(job));
             self.running.insert(key, time);

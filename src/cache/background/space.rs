@@ -89,7 +89,7 @@ impl Space {
 impl Cache {
     /// The versions that are not in force, with their sizes, oldest first. It notes their total.
     pub(in crate::cache) fn old_versions(&self) -> Vec<(VersionName, u64)> {
-        let Some(store) = &self.store else { return Vec::new() };
+        let Some(store) = self.opened.store.get() else { return Vec::new() };
         let mut old = store.outputs();
         // A version that a bump is just bringing in has this build's fingerprint.
         old.retain(|(name, _)| {

@@ -40,7 +40,7 @@ impl Cache {
         let collections = Collection::chosen(table, request.collection.as_deref())?;
         let mut export = Export {
             table,
-            blobs: self.blobs.as_ref().filter(|_| request.with_blobs),
+            blobs: self.blobs().filter(|_| request.with_blobs),
             writer: archive::Writer::new(BufWriter::with_capacity(BATCH_BYTES, Messages(sink)))?,
             code: HashMap::new(),
             targets: HashMap::new(),

@@ -40,7 +40,7 @@ pub struct Index {
 pub struct Checkpoint {
     saved: Option<Saved>,
     changes: Changes,
-    pub summary: Summary,
+    summary: Summary,
 }
 
 impl Index {
@@ -64,6 +64,7 @@ impl Index {
         summary
             .marks
             .retain(|pack, _| lengths.contains_key(pack) || summary.live.contains_key(pack));
+        summary.records.retain(|pack, _| summary.marks.contains_key(pack));
         for (pack, mark) in &summary.marks {
             ensure!(lengths.get(pack) >= Some(mark), "pack {pack} is missing or cut short");
         }
@@ -129,6 +130,12 @@ impl Index {
             self.broken.store(true, Ordering::Relaxed);
             T::default()
         })
+    }
+
+    /// Takes in the next record of a pack.
+    pub fn add(&mut self, key: &[u8], at: Location, is_tombstone: bool) {
+        *self.summary.records.entry(at.pack).or_default() += 1;
+        self.set(key, (!is_tombstone).then_some(at));
     }
 
     pub fn set(&mut self, key: &[u8], location: Option<Location>) {

@@ -32,6 +32,9 @@ pub struct Summary {
     /// Of all entries. sled can lose keys without a word.
     #[prost(fixed64, tag = "4")]
     checksum: u64,
+    /// The sound records that have been read of each pack, live or not.
+    #[prost(btree_map = "uint32, uint64", tag = "5")]
+    pub records: BTreeMap<u32, u64>,
 }
 
 impl Summary {

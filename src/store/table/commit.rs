@@ -3,19 +3,20 @@
 use std::io;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
-use parking_lot::MutexGuard;
 use tracing::warn;
 
-use super::Table;
+use super::{Saving, Table};
 use crate::store::files;
-use crate::store::index::Index;
+use crate::store::index::{Index, Summary};
 use crate::store::pack::Marks;
 
 /// A smaller table is scanned at each start, in milliseconds, and is spared sled's least size.
 const INDEXED_BYTES: u64 = if cfg!(test) { 1 } else { 8 << 20 };
 /// An index of more keys is checked later, so that a start does not wait for it.
 const CHECKED_AT_ONCE: u64 = if cfg!(test) { 1000 } else { 50_000 };
+const RETRY_INTERVAL: Duration = Duration::from_secs(if cfg!(test) { 0 } else { 30 });
 
 pub fn load_index(directory: &Path, lengths: &Marks) -> Index {
     let load = || {
@@ -34,30 +35,37 @@ pub fn load_index(directory: &Path, lengths: &Marks) -> Index {
 impl Table {
     /// Makes every earlier write durable. An index that cannot be saved only slows the next start.
     pub fn commit(&self) -> io::Result<()> {
-        let marks = self.index.read().summary.marks.clone();
-        self.sync(&marks)?;
+        self.sync()?;
         // A check or a rebuild may take seconds, and the changes can wait in memory.
-        self.saving.try_lock().map_or(Ok(()), |saving| self.save_index(&saving))
+        self.saving.try_lock().map_or(Ok(()), |mut saving| self.save_index(&mut saving))
     }
 
-    pub(super) fn sync(&self, marks: &Marks) -> io::Result<()> {
-        let mut synced = self.synced.lock();
-        for (&pack, &mark) in marks {
+    pub(super) fn sync(&self) -> io::Result<()> {
+        let (synced, ledger) = &mut *self.synced.lock();
+        let Summary { marks, records, .. } = self.index.read().summary.clone();
+        for (pack, mark) in marks {
             if synced.get(&pack) < Some(&mark) {
                 self.packs.sync(pack)?;
                 synced.insert(pack, mark);
             }
         }
+        // It only serves to count damage, and the next sync tries again.
+        if !self.deleted.load(Relaxed) {
+            let _ = ledger.write(records);
+        }
         Ok(())
     }
 
-    pub(super) fn save_index(&self, saving: &MutexGuard<()>) -> io::Result<()> {
+    pub(super) fn save_index(&self, saving: &mut Saving) -> io::Result<()> {
         if self.deleted.load(Relaxed) {
             return Ok(());
         }
         if self.index.read().is_broken() {
             warn!("rebuilding the index of {:?}: sled failed", self.directory);
             self.rebuild_index(saving)?;
+        }
+        if saving.not_before.is_some_and(|time| Instant::now() < time) {
+            return Ok(());
         }
         let checkpoint = {
             let index = self.index.read();
@@ -67,12 +75,13 @@ impl Table {
             }
             index.checkpoint()
         };
-        self.sync(&checkpoint.summary.marks)?;
+        self.sync()?;
         let directory = self.directory.join("index");
         let saved = checkpoint.save(&directory);
         if let (Err(error), true) = (&saved, self.index.read().is_saved()) {
             warn!("cannot save the index of {:?}: {error:#}", self.directory);
         }
+        saving.not_before = saved.is_err().then(|| Instant::now() + RETRY_INTERVAL);
         self.index.write().settle(&checkpoint, saved.ok());
         self.index_bytes.store(files::disk_bytes(&directory), Relaxed);
         Ok(())
@@ -82,17 +91,21 @@ impl Table {
     ///
     /// Until then a lost key is just a miss, but nothing may be deleted on the index's word.
     pub fn check_index(&self) -> io::Result<()> {
-        let saving = self.saving.lock();
+        let mut saving = self.saving.lock();
         let unchecked = self.index.read().unchecked();
-        match unchecked.map(|saved| saved.check()) {
-            Some(Ok(filter)) => self.index.write().note_checked(filter),
-            Some(Err(error)) if !self.deleted.load(Relaxed) => {
+        let Some(unchecked) = unchecked else {
+            let is_broken = self.index.read().is_broken();
+            return if is_broken { self.save_index(&mut saving) } else { Ok(()) };
+        };
+        match unchecked.check() {
+            Ok(filter) => self.index.write().note_checked(filter),
+            Err(error) if !self.deleted.load(Relaxed) => {
                 warn!("rebuilding the index of {:?}: {error:#}", self.directory);
                 self.rebuild_index(&saving)?;
             }
-            _ => {}
+            Err(_) => {}
         }
-        self.save_index(&saving)
+        self.save_index(&mut saving)
     }
 
     /// Fails if the index may have passed over keys since it had been rebuilt `rebuilds` times.
@@ -104,7 +117,7 @@ impl Table {
     }
 
     /// Writers wait only while what they wrote meanwhile is read.
-    pub(super) fn rebuild_index(&self, _saving: &MutexGuard<()>) -> io::Result<()> {
+    pub(super) fn rebuild_index(&self, _held: &Saving) -> io::Result<()> {
         let mut index = Index::empty();
         let ends = || self.index.read().summary.marks.clone();
         self.read_tails(&mut index, &ends())?;

@@ -8,9 +8,7 @@ use std::io;
 use std::ops::AddAssign;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::MutexGuard;
-
-use super::Table;
+use super::{Saving, Table};
 use crate::store::record::Draft;
 
 /// sled gives no room back. Past this much for each key, a fresh index is far smaller.
@@ -40,13 +38,13 @@ impl Table {
             |&(pack, end): &(&u32, &u64)| 100 * end.saturating_sub(live(pack)) > percent * end;
         self.rewrite(&summary.marks.iter().filter(is_wasteful).map(|(&pack, _)| pack).collect())?;
 
-        let saving = self.saving.lock();
+        let mut saving = self.saving.lock();
         self.index.write().forget_removals();
         let keys = self.index.read().summary.keys();
         if self.index_bytes() > INDEX_BYTES_PER_KEY * keys && !self.deleted.load(Relaxed) {
             self.rebuild_index(&saving)?;
         }
-        self.save_index(&saving)
+        self.save_index(&mut saving)
     }
 
     /// The bytes of the packs that hold no live record.
@@ -67,12 +65,16 @@ impl Table {
                 verified.checked += u64::from(self.locate(record.key) == Some(at));
                 Ok(())
             })?;
-            if stretches > 0 || length < end {
+            if stretches > 0 || length < end || self.packs.is_unlinked(pack) {
                 // The index knows how many records a stretch held, unless it had forgotten them.
                 let damaged = self.rewrite(&[pack].into())?.max(stretches);
                 verified += Verified { checked: damaged, damaged };
             }
         }
+        // A start or a read may have found the loss of records that left nothing behind.
+        let known = self.damaged();
+        let unseen = (known - self.verified.swap(known, Relaxed)).saturating_sub(verified.damaged);
+        verified += Verified { checked: unseen, damaged: unseen };
         Ok(verified)
     }
 
@@ -97,11 +99,11 @@ impl Table {
                 continue;
             }
             self.copy_forward(pack, end, keep_tombstones)?;
-            let saving = self.saving.lock();
+            let mut saving = self.saving.lock();
             if self.deleted.load(Relaxed) {
                 break;
             }
-            lost += self.drop_pack(&saving, pack)?;
+            lost += self.drop_pack(&mut saving, pack)?;
         }
         Ok(lost)
     }
@@ -128,7 +130,7 @@ impl Table {
     }
 
     /// Whatever the index still has in the pack is damaged.
-    fn drop_pack(&self, saving: &MutexGuard<()>, pack: u32) -> io::Result<u64> {
+    fn drop_pack(&self, saving: &mut Saving, pack: u32) -> io::Result<u64> {
         let mut lost = 0;
         if self.live_bytes(pack) > 0 {
             let kinds = self.index.read().summary.counts.clone().into_keys();
@@ -141,8 +143,8 @@ impl Table {
             }
             self.report_damage(lost, pack);
         }
-        let marks = self.index.read().summary.marks.clone();
-        self.sync(&marks)?;
+        self.index.write().summary.records.remove(&pack);
+        self.sync()?;
         self.save_index(saving)?;
         self.packs.delete(pack)?;
         self.index.write().summary.marks.remove(&pack);

@@ -4,9 +4,11 @@ mod commit;
 mod compact;
 mod sweep;
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Instant;
 
 use bytes::Bytes;
 use parking_lot::{Mutex, MutexGuard, RwLock};
@@ -17,6 +19,7 @@ pub use self::sweep::Sweep;
 use self::sweep::Sweeping;
 use super::files;
 use super::index::{Entry, Index};
+use super::ledger::{Counts, Ledger};
 use super::pack::{Location, Marks, Packs};
 use super::record::{Draft, Record, Stored};
 
@@ -35,20 +38,32 @@ pub struct Table {
     // Locks are taken in this order.
     sweeping: Sweeping,
     /// Held to save, check or replace the index.
-    saving: Mutex<()>,
-    synced: Mutex<Marks>,
+    saving: Mutex<Saving>,
+    synced: Mutex<(Marks, Ledger)>,
     appending: Mutex<()>,
     index: RwLock<Index>,
     index_bytes: AtomicU64,
     rebuilds: AtomicU64,
     damaged: AtomicU64,
+    /// How much of that damage `verify` has told of.
+    verified: AtomicU64,
     deleted: AtomicBool,
+}
+
+#[derive(Default)]
+struct Saving {
+    /// After a failure, so that a full disk is not tried at each commit.
+    not_before: Option<Instant>,
 }
 
 impl Table {
     /// The directory is made by the first write.
     pub fn open(directory: &Path) -> io::Result<Self> {
         let packs = Packs::open(directory)?;
+        // A copy from a backup may have any mode.
+        if directory.is_dir() {
+            let _ = files::make_directory_private(directory);
+        }
         let index_directory = directory.join("index");
         let mut index = commit::load_index(&index_directory, &packs.lengths()?);
         let table = Self {
@@ -56,17 +71,22 @@ impl Table {
             packs,
             pack_bytes: PACK_BYTES,
             sweeping: Sweeping::default(),
-            saving: Mutex::new(()),
-            synced: Mutex::new(index.summary.marks.clone()),
+            saving: Mutex::default(),
+            synced: Mutex::new((index.summary.marks.clone(), Ledger::open(directory))),
             appending: Mutex::new(()),
             index: RwLock::new(Index::empty()),
             index_bytes: files::disk_bytes(&index_directory).into(),
             rebuilds: AtomicU64::new(0),
             damaged: AtomicU64::new(0),
+            verified: AtomicU64::new(0),
             deleted: AtomicBool::new(false),
         };
-        for (pack, damaged) in table.read_tails(&mut index, &table.packs.lengths()?)? {
-            table.report_damage(damaged, pack);
+        let stretches = table.read_tails(&mut index, &table.packs.lengths()?)?;
+        let expected = table.synced.lock().1.counts.clone();
+        for pack in BTreeSet::from_iter(stretches.keys().chain(expected.keys())) {
+            let [stretches, expected, found] = [&stretches, &expected, &index.summary.records]
+                .map(|counts| counts.get(pack).copied().unwrap_or(0));
+            table.report_damage(stretches.max(expected.saturating_sub(found)), *pack);
         }
         *table.index.write() = index;
         Ok(table)
@@ -78,12 +98,12 @@ impl Table {
         Self { pack_bytes, ..self }
     }
 
-    /// Brings `index` up to `ends`, and counts the damage in each pack.
-    fn read_tails(&self, index: &mut Index, ends: &Marks) -> io::Result<Vec<(u32, u64)>> {
+    /// Brings `index` up to `ends`, and counts the damaged stretches of each pack.
+    fn read_tails(&self, index: &mut Index, ends: &Marks) -> io::Result<Counts> {
         let read = |(&pack, &end)| {
             let start = index.summary.marks.insert(pack, end).unwrap_or(0);
             let damaged = self.packs.scan(pack, start, end, |record, location| {
-                index.set(record.key, (!record.is_tombstone()).then_some(location));
+                index.add(record.key, location, record.is_tombstone());
                 Ok(())
             })?;
             Ok((pack, damaged))
@@ -175,7 +195,8 @@ impl Table {
     pub fn disk_bytes(&self) -> u64 {
         let index = self.index.read();
         let packs = index.summary.marks.values().map(|end| end.next_multiple_of(BLOCK_BYTES));
-        packs.sum::<u64>() + self.index_bytes()
+        let directory_and_ledger = if index.summary.marks.is_empty() { 0 } else { 2 * BLOCK_BYTES };
+        packs.sum::<u64>() + directory_and_ledger + self.index_bytes()
     }
 
     /// What of that is not records: the index, and the ends of blocks.
@@ -219,7 +240,7 @@ impl Table {
         let is_tombstone = record.is_tombstone();
         let location = self.packs.write(pack, offset, record)?;
         let mut index = self.index.write();
-        index.set(key, (!is_tombstone).then_some(location));
+        index.add(key, location, is_tombstone);
         index.summary.marks.insert(pack, location.end());
         Ok(())
     }
