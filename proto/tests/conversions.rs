@@ -50,7 +50,7 @@ fn facts() -> Vec<Fact> {
     for (index, &dimension) in (0..).zip(Dimension::VARIANTS) {
         facts.push(Fact::new(Question::Image(slot(index)), Answer::Image(shape(dimension))));
     }
-    for (index, &format) in (0..).zip(TexelFormat::VARIANTS) {
+    for (index, &format) in (0..).zip(&TexelFormat::VARIANTS[..TexelFormat::R64ui as usize]) {
         facts.push(Fact::new(Question::Format(slot(index)), Answer::Format(format)));
     }
     facts

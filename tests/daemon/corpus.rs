@@ -117,6 +117,7 @@ async fn inspect_shows_each_step_for_every_guest() {
         (program(&guests().join("fxc3/basic_triangles")), "mov"),
         (program(&guests().join("uam/basic_triangles")), "EXIT"),
         (Lookup::new(rdna2), "s_endpgm"),
+        (program(&guests().join("dxc/basic_compute")), "CreateHandle"),
     ];
     let is_covered = |guest| programs.iter().any(|it| it.0.request.shaders[0].guest == guest);
     assert!(Guest::VARIANTS.iter().copied().all(is_covered));

@@ -93,12 +93,15 @@ enum shaderd_guest
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
     SHADERD_GUEST_UNSPECIFIED = 0,
-    // Direct3D bytecode.
+    // Direct3D bytecode, up to Shader Model 5.1.
     SHADERD_GUEST_D3D = 1,
     // The Nintendo Switch's GPU.
     SHADERD_GUEST_MAXWELL = 2,
     // The PlayStation 5's GPU.
     SHADERD_GUEST_RDNA2 = 3,
+    // Direct3D 12's Shader Model 6. Code that is sent as either Direct3D guest counts as the one that
+    // its container holds. A digest must name the right one.
+    SHADERD_GUEST_DXIL = 4,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -241,6 +244,38 @@ enum shaderd_feature
     SHADERD_FEATURE_RESIDENCY = 37,
     // `shaderResourceMinLod`
     SHADERD_FEATURE_MIN_LOD = 38,
+    // `shaderFloat16`
+    SHADERD_FEATURE_FLOAT16 = 39,
+    // `shaderSignedZeroInfNanPreserveFloat16`
+    SHADERD_FEATURE_PRESERVE_NAN16 = 40,
+    // `shaderDenormPreserveFloat16`, with a `denormBehaviorIndependence` other than none
+    SHADERD_FEATURE_PRESERVE_DENORMALS16 = 41,
+    // `shaderDenormPreserveFloat32`, with a `denormBehaviorIndependence` other than none
+    SHADERD_FEATURE_PRESERVE_DENORMALS32 = 42,
+    // `shaderInt64`
+    SHADERD_FEATURE_INT64 = 43,
+    // `shaderBufferInt64Atomics`
+    SHADERD_FEATURE_BUFFER_ATOMICS64 = 44,
+    // `shaderSharedInt64Atomics`
+    SHADERD_FEATURE_SHARED_ATOMICS64 = 45,
+    // `shaderImageInt64Atomics`
+    SHADERD_FEATURE_IMAGE_ATOMICS64 = 46,
+    // `VK_SUBGROUP_FEATURE_ARITHMETIC_BIT`, in compute and fragment stages
+    SHADERD_FEATURE_SUBGROUP_ARITHMETIC = 47,
+    // `VK_SUBGROUP_FEATURE_QUAD_BIT`, in compute and fragment stages
+    SHADERD_FEATURE_SUBGROUP_QUAD = 48,
+    // `subgroupSupportedStages` has the vertex, tessellation and geometry stages too
+    SHADERD_FEATURE_SUBGROUPS_IN_ALL_STAGES = 49,
+    // `shaderMaximalReconvergence`
+    SHADERD_FEATURE_RECONVERGENCE = 50,
+    // `computeDerivativeGroupLinear`, of `VK_KHR_compute_shader_derivatives`
+    SHADERD_FEATURE_COMPUTE_DERIVATIVES = 51,
+    // `fragmentShaderBarycentric`
+    SHADERD_FEATURE_BARYCENTRICS = 52,
+    // `multiview`, `multiviewGeometryShader` and `multiviewTessellationShader`
+    SHADERD_FEATURE_MULTIVIEW = 53,
+    // `primitiveFragmentShadingRate`
+    SHADERD_FEATURE_SHADING_RATE = 54,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -267,6 +302,10 @@ enum shaderd_slot_class
     SHADERD_SLOT_CLASS_READ_WRITE = 4,
     // The hidden counter of the read-write slot with the same index.
     SHADERD_SLOT_CLASS_COUNTER = 5,
+    // A slot of Direct3D 12's descriptor heaps. The space says what it is seen as: 0 a sampler, 1 a
+    // uniform buffer, 2 a storage buffer, 3 a uniform texel buffer, 4 a storage texel buffer, 5 a
+    // sampled image, 6 a storage image, 7 the counter of a storage buffer.
+    SHADERD_SLOT_CLASS_HEAP = 6,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -535,6 +574,7 @@ enum shaderd_texel_format
     SHADERD_TEXEL_FORMAT_RG8UI = 37,
     SHADERD_TEXEL_FORMAT_R8UI = 38,
     SHADERD_TEXEL_FORMAT_RGB10_A2UI = 39,
+    SHADERD_TEXEL_FORMAT_R64UI = 40,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

@@ -27,6 +27,7 @@ pub enum SystemValue {
     InstanceId,
     IsFrontFace,
     SampleIndex,
+    ShadingRate = 24,
 }
 
 /// The components in a mask, lowest first.

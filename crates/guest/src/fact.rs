@@ -209,12 +209,13 @@ impl Question {
             (Self::Setting(setting), Answer::Words(words)) => setting.accepts(words),
             (Self::BufferFormat(_), Answer::Words(words)) => matches!(words[..], [..=0x7f]),
             (Self::Swizzle(_), Answer::Words(words)) => matches!(words[..], [..=0xfff]),
+            // No guest has it: only a recipe asks for it, of an image of `Rg32ui`.
+            (Self::Format(_), Answer::Format(format)) => *format != TexelFormat::R64ui,
             (Self::Interpolator(_), Answer::Words(words)) => words.len() == 1,
             (Self::Captures, Answer::Captures(captures)) => Capture::are_consistent(captures),
             (Self::Normalized(_) | Self::Shadow(_), Answer::Flag(_))
             | (Self::AttributeType(_) | Self::TargetType(_), Answer::Scalar(_))
             | (Self::Image(_), Answer::Image(_))
-            | (Self::Format(_), Answer::Format(_))
             | (Self::Buffer(_), Answer::Buffer(_)) => true,
             _ => false,
         }

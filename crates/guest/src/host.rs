@@ -90,6 +90,38 @@ pub enum Feature {
     Residency,
     /// `shaderResourceMinLod`
     MinLod,
+    /// `shaderFloat16`
+    Float16,
+    /// `shaderSignedZeroInfNanPreserveFloat16`
+    PreserveNan16,
+    /// `shaderDenormPreserveFloat16`, with a `denormBehaviorIndependence` other than none
+    PreserveDenormals16,
+    /// `shaderDenormPreserveFloat32`, with a `denormBehaviorIndependence` other than none
+    PreserveDenormals32,
+    /// `shaderInt64`
+    Int64,
+    /// `shaderBufferInt64Atomics`
+    BufferAtomics64,
+    /// `shaderSharedInt64Atomics`
+    SharedAtomics64,
+    /// `shaderImageInt64Atomics`
+    ImageAtomics64,
+    /// `VK_SUBGROUP_FEATURE_ARITHMETIC_BIT`, in compute and fragment stages
+    SubgroupArithmetic,
+    /// `VK_SUBGROUP_FEATURE_QUAD_BIT`, in compute and fragment stages
+    SubgroupQuad,
+    /// `subgroupSupportedStages` has the vertex, tessellation and geometry stages too
+    SubgroupsInAllStages,
+    /// `shaderMaximalReconvergence`
+    Reconvergence,
+    /// `computeDerivativeGroupLinear`, of `VK_KHR_compute_shader_derivatives`
+    ComputeDerivatives,
+    /// `fragmentShaderBarycentric`
+    Barycentrics,
+    /// `multiview`, `multiviewGeometryShader` and `multiviewTessellationShader`
+    Multiview,
+    /// `primitiveFragmentShadingRate`
+    ShadingRate,
 }
 
 pub type Features = EnumSet<Feature>;
@@ -155,7 +187,10 @@ impl Default for Host {
     fn default() -> Self {
         Self {
             spirv_version: SpirvVersion::VULKAN_1_3,
-            features: !(Feature::FlushDenormals32 | Feature::PreserveDenormals64),
+            features: !(Feature::FlushDenormals32
+                | Feature::PreserveDenormals16
+                | Feature::PreserveDenormals32
+                | Feature::PreserveDenormals64),
             subgroup_sizes: SubgroupSizes { min: 32, max: 32 },
         }
     }

@@ -35,7 +35,7 @@ impl Layout {
     /// `None` if the layout has no place for the slot.
     pub fn bind_point(&self, stage: Stage, slot: Slot) -> Option<BindPoint> {
         if self.ranges.is_empty() {
-            return default_range(stage, slot.class).bind_point(stage, slot);
+            return default_range(stage, slot).bind_point(stage, slot);
         }
         self.ranges.iter().find_map(|range| range.bind_point(stage, slot))
     }
@@ -82,8 +82,14 @@ fn position(stage: Stage) -> u32 {
     }
 }
 
-fn default_range(stage: Stage, class: Class) -> BindingRange {
+fn default_range(stage: Stage, Slot { class, space, .. }: Slot) -> BindingRange {
     let (base, count) = match class {
+        // All stages share the heaps.
+        Class::Heap => {
+            let (first, target) =
+                (Slot { class, space, index: 0 }, BindPoint { set: 1, binding: space });
+            return BindingRange { stage, first, count: 1, target };
+        }
         Class::ConstantBuffer => (0, 32),
         Class::Sampler => (32, 32),
         Class::ReadOnly => (64, 128),
@@ -107,7 +113,7 @@ mod tests {
         use Stage::*;
         let mut taken = HashSet::new();
         for stage in [Vertex, TessControl, TessEval, Geometry, Fragment] {
-            for &class in Class::VARIANTS {
+            for &class in Class::VARIANTS.iter().filter(|&&class| class != Class::Heap) {
                 let points = (0..1000).filter_map(|index| {
                     Layout::default().bind_point(stage, Slot::new(class, index))
                 });

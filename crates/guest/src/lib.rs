@@ -30,4 +30,6 @@ pub use recipe::{
     Binding, ColorOutput, Count, Descriptor, Module, PrivateWord, Recipe, RuntimeValue, Semantic,
     VertexInput,
 };
-pub use resource::{BufferShape, Class, Dimension, ImageShape, Scalar, Slot, Source, TexelFormat};
+pub use resource::{
+    BufferShape, Class, Dimension, HeapView, ImageShape, Scalar, Slot, Source, TexelFormat,
+};

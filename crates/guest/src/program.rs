@@ -39,12 +39,40 @@ pub mod limits {
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Guest {
-    /// Direct3D bytecode.
+    /// Direct3D bytecode, up to Shader Model 5.1.
     D3d,
     /// The Nintendo Switch's GPU.
     Maxwell,
     /// The PlayStation 5's GPU.
     Rdna2,
+    /// Direct3D 12's Shader Model 6.
+    Dxil,
+}
+
+impl Guest {
+    /// Direct3D's two guests come in one kind of container, so a client need not tell them apart.
+    #[must_use]
+    pub fn of_code(self, code: &[u8]) -> Self {
+        match self {
+            Self::D3d | Self::Dxil if !code.is_empty() => {
+                if has_dxil_chunk(code) {
+                    Self::Dxil
+                } else {
+                    Self::D3d
+                }
+            }
+            _ => self,
+        }
+    }
+}
+
+fn has_dxil_chunk(code: &[u8]) -> bool {
+    const CHUNK_COUNT: usize = 28;
+    const MAX_CHUNKS: usize = 1024;
+    let table = code.get(CHUNK_COUNT..).filter(|_| code.starts_with(b"DXBC")).unwrap_or_default();
+    let mut words = table.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word) as usize);
+    let count = words.next().unwrap_or(0).min(MAX_CHUNKS);
+    words.take(count).any(|start| code.get(start..).is_some_and(|chunk| chunk.starts_with(b"DXIL")))
 }
 
 /// A pipeline stage, in pipeline order.
@@ -88,7 +116,8 @@ pub struct Shader {
 impl Shader {
     /// A shader about which nothing but its code is known.
     pub fn new(guest: Guest, stage: Stage, code: impl Into<Bytes>) -> Self {
-        Self { guest, stage, code: code.into(), facts: Vec::new() }
+        let code = code.into();
+        Self { guest: guest.of_code(&code), stage, code, facts: Vec::new() }
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use strum::{Display, VariantArray};
 
-use crate::Expression;
+use crate::{Descriptor, Expression};
 
 /// A family of resources that are numbered together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, VariantArray)]
@@ -21,6 +21,44 @@ pub enum Class {
     ReadWrite,
     /// The hidden counter of the `ReadWrite` slot with the same index.
     Counter,
+    /// A slot of Direct3D 12's descriptor heaps. The space is a [`HeapView`].
+    Heap,
+}
+
+/// What the slots of a descriptor heap are seen as. The first is of the sampler heap, and the rest
+/// of the resource heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum HeapView {
+    Sampler,
+    UniformBuffer,
+    StorageBuffer,
+    UniformTexelBuffer,
+    StorageTexelBuffer,
+    SampledImage,
+    StorageImage,
+    /// The hidden counter of a storage buffer.
+    Counter,
+}
+
+impl HeapView {
+    pub fn of(descriptor: Descriptor) -> Self {
+        let is_buffer = |shape: ImageShape| shape.dimension == Dimension::Buffer;
+        match descriptor {
+            Descriptor::Sampler => Self::Sampler,
+            Descriptor::UniformBuffer { .. } => Self::UniformBuffer,
+            Descriptor::StorageBuffer => Self::StorageBuffer,
+            Descriptor::SampledImage { shape } if is_buffer(shape) => Self::UniformTexelBuffer,
+            Descriptor::StorageImage { shape, .. } if is_buffer(shape) => Self::StorageTexelBuffer,
+            Descriptor::SampledImage { .. } => Self::SampledImage,
+            Descriptor::StorageImage { .. } => Self::StorageImage,
+        }
+    }
+
+    /// The heap's first slot, seen so.
+    pub fn slot(self) -> Slot {
+        Slot { class: Class::Heap, space: self as u32, index: 0 }
+    }
 }
 
 /// A resource's place in its stage's numbering, which a layout maps to a binding.
@@ -36,16 +74,24 @@ impl Slot {
     pub const fn new(class: Class, index: u32) -> Self {
         Self { class, space: 0, index }
     }
+
+    pub fn heap_view(self) -> Option<HeapView> {
+        HeapView::VARIANTS.get(self.space as usize).copied().filter(|_| self.class == Class::Heap)
+    }
 }
 
 impl fmt::Display for Slot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(view) = self.heap_view() {
+            return write!(f, "heap slot {} as a {view}", self.index);
+        }
         let prefix = match self.class {
             Class::ConstantBuffer => "b",
             Class::Sampler => "s",
             Class::ReadOnly => "t",
             Class::ReadWrite => "u",
             Class::Counter => "counter of u",
+            Class::Heap => "heap slot ",
         };
         write!(f, "{prefix}{}", self.index)?;
         if self.space != 0 {
@@ -139,6 +185,8 @@ pub enum TexelFormat {
     Rgba16Snorm, Rg16Snorm, R16Snorm, Rgba8Snorm, Rg8Snorm, R8Snorm,
     Rgba32i, Rg32i, R32i, Rgba16i, Rg16i, R16i, Rgba8i, Rg8i, R8i,
     Rgba32ui, Rg32ui, R32ui, Rgba16ui, Rg16ui, R16ui, Rgba8ui, Rg8ui, R8ui, Rgb10A2ui,
+    /// Its texels are read and written as two words.
+    R64ui,
 }
 
 impl TexelFormat {
@@ -156,7 +204,7 @@ impl TexelFormat {
         match self {
             Rgba32i | Rg32i | R32i | Rgba16i | Rg16i | R16i | Rgba8i | Rg8i | R8i => Scalar::Sint,
             Rgba32ui | Rg32ui | R32ui | Rgba16ui | Rg16ui | R16ui | Rgba8ui | Rg8ui | R8ui
-            | Rgb10A2ui => Scalar::Uint,
+            | Rgb10A2ui | R64ui => Scalar::Uint,
             _ => Scalar::Float,
         }
     }

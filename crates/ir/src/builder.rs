@@ -137,6 +137,7 @@ impl<'f> Builder<'f> {
     /// `value` as a float of the same width as `like`.
     pub fn float_like(&mut self, like: Value, value: f64) -> Value {
         match self.function[like].ty {
+            Type::B16 => self.constant(Type::B16, half::f16::from_f64(value).to_bits().into()),
             Type::B64 => self.constant(Type::B64, value.to_bits()),
             _ => self.float(value as f32),
         }
@@ -157,6 +158,7 @@ impl<'f> Builder<'f> {
         let ty = match op.result() {
             Form::Void => Type::Void,
             Form::Bool => Type::Bool,
+            Form::F16 => Type::B16,
             Form::F64 => Type::B64,
             form @ (Form::Float | Form::Any) => {
                 let like = op.operands().iter().position(|&operand| operand == form);

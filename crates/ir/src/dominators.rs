@@ -30,7 +30,7 @@ pub(crate) fn depth_first(
     }
 }
 
-pub(crate) struct Dominators {
+pub struct Dominators {
     /// The reachable blocks, each after all that lead to it other than round a cycle.
     pub reverse_postorder: Vec<Block>,
     /// The reachable blocks, each followed by those it dominates, siblings in reverse postorder.

@@ -10,6 +10,7 @@ pub(crate) fn evaluate(op: Op, ty: Type, operand_type: Type, operands: [u64; 4])
         Op::Pack => Some(a | b << 32),
         Op::Low => Some(a & 0xffff_ffff),
         Op::High => Some(a >> 32),
+        Op::HalfOfBits | Op::BitsOfHalf => Some(a & 0xffff),
         Op::BoolNot => Some(a ^ 1),
         Op::BoolAnd => Some(a & b),
         Op::BoolOr => Some(a | b),
@@ -112,15 +113,31 @@ fn float(op: Op, ty: Type, operand_type: Type, operands: [u64; 4]) -> Option<u64
         Op::Log2 => a.log2(),
         Op::Sin => a.sin(),
         Op::Cos => a.cos(),
+        Op::Tan => a.tan(),
+        Op::Asin => a.asin(),
+        Op::Acos => a.acos(),
+        Op::Atan => a.atan(),
+        Op::Sinh => a.sinh(),
+        Op::Cosh => a.cosh(),
+        Op::Tanh => a.tanh(),
+
         Op::SToF => (word as i32).into(),
         Op::UToF => word.into(),
-        Op::Widen | Op::Narrow => a,
+        Op::Widen | Op::Narrow | Op::ToHalf | Op::FromHalf => a,
         Op::HalfToF => half::f16::from_bits(word as u16).to_f64(),
         _ => return None,
     };
-    Some(if ty == Type::B64 { result.to_bits() } else { (result as f32).to_bits().into() })
+    Some(match ty {
+        Type::B16 => half::f16::from_f64(result).to_bits().into(),
+        Type::B64 => result.to_bits(),
+        _ => (result as f32).to_bits().into(),
+    })
 }
 
-fn to_double(ty: Type, bits: u64) -> f64 {
-    if ty == Type::B64 { f64::from_bits(bits) } else { f32::from_bits(bits as u32).into() }
+pub(crate) fn to_double(ty: Type, bits: u64) -> f64 {
+    match ty {
+        Type::B16 => half::f16::from_bits(bits as u16).to_f64(),
+        Type::B64 => f64::from_bits(bits),
+        _ => f32::from_bits(bits as u32).into(),
+    }
 }

@@ -1,6 +1,6 @@
 //! Constant folding and algebraic identities. No rule changes a defined result.
 
-use crate::eval::evaluate;
+use crate::eval::{evaluate, to_double};
 use crate::{Builder, Effect, Form, Function, Op, Type, Value};
 
 const ONES: u64 = u32::MAX as u64;
@@ -38,34 +38,43 @@ fn constant_result(f: &Function, op: Op, ty: Type, operands: &[Value]) -> Option
         *slot = f.bits(operand)?;
     }
     // These differ between maths libraries, and output must not depend on the machine.
-    if matches!(op, Op::Exp2 | Op::Log2 | Op::Sin | Op::Cos) {
+    if matches!(
+        op,
+        Op::Exp2
+            | Op::Log2
+            | Op::Sin
+            | Op::Cos
+            | Op::Tan
+            | Op::Asin
+            | Op::Acos
+            | Op::Atan
+            | Op::Sinh
+            | Op::Cosh
+            | Op::Tanh
+    ) {
         return None;
     }
     let operand_type = f[*operands.first()?].ty;
     let result = evaluate(op, ty, operand_type, bits)?;
 
     // Whether a denormal is flushed is for the device to say, and so are a NaN's bits.
-    let is_float = |form| matches!(form, Form::Float | Form::F32 | Form::F64);
-    let only_moves_bits = matches!(op, Op::Pack | Op::Low | Op::High);
+    let is_float = |form| matches!(form, Form::Float | Form::F16 | Form::F32 | Form::F64);
+    let only_moves_bits =
+        matches!(op, Op::Pack | Op::Low | Op::High | Op::HalfOfBits | Op::BitsOfHalf);
     let reads_denormal =
         is_float(op.operands()[0]) && bits.iter().any(|&x| is_denormal(operand_type, x));
-    let gives_oddity = is_float(op.result()) && (is_denormal(ty, result) || is_nan(ty, result));
+    let gives_oddity =
+        is_float(op.result()) && (is_denormal(ty, result) || to_double(ty, result).is_nan());
     (only_moves_bits || !(reads_denormal || gives_oddity)).then_some(result)
 }
 
 fn is_denormal(ty: Type, bits: u64) -> bool {
-    if ty == Type::B64 {
-        f64::from_bits(bits).is_subnormal()
-    } else {
-        f32::from_bits(bits as u32).is_subnormal()
-    }
-}
-
-fn is_nan(ty: Type, bits: u64) -> bool {
-    if ty == Type::B64 {
-        f64::from_bits(bits).is_nan()
-    } else {
-        f32::from_bits(bits as u32).is_nan()
+    match ty {
+        Type::B16 => {
+            half::f16::from_bits(bits as u16).classify() == std::num::FpCategory::Subnormal
+        }
+        Type::B64 => f64::from_bits(bits).is_subnormal(),
+        _ => f32::from_bits(bits as u32).is_subnormal(),
     }
 }
 
@@ -74,7 +83,7 @@ fn unary(b: &mut Builder, op: Op, imm: u64, x: Value) -> Option<Value> {
     let operand = |index: usize| b.function.operands(x)[index];
     Some(match (op, inner) {
         (Op::Extract, Op::Vector) => operand(imm as usize),
-        (Op::Low, Op::Pack) => operand(0),
+        (Op::Low, Op::Pack) | (Op::HalfOfBits, Op::BitsOfHalf) => operand(0),
         (Op::High, Op::Pack) => operand(1),
         (Op::BoolNot | Op::Not | Op::INeg | Op::FNeg, _) if inner == op => operand(0),
         (Op::FAbs | Op::Saturate, _) if inner == op => x,

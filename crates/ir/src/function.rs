@@ -44,6 +44,8 @@ impl Block {
 pub enum Type {
     Void,
     Bool,
+    /// Only ever a half.
+    B16,
     B32,
     B64,
     /// Vectors hold 32-bit components, and appear only around memory, images and ports.
@@ -66,7 +68,7 @@ impl Type {
             Self::Vec2 => 2,
             Self::Vec3 => 3,
             Self::Vec4 => 4,
-            Self::Void | Self::Bool | Self::B64 | Self::Handle => 0,
+            Self::Void | Self::Bool | Self::B16 | Self::B64 | Self::Handle => 0,
         }
     }
 }

@@ -28,6 +28,7 @@ mod verify;
 pub mod waves;
 
 pub use builder::Builder;
+pub use dominators::Dominators;
 pub use function::{
     Block, BlockData, Construct, Function, Inst, Terminator, Type, Value, Variable,
 };

@@ -126,6 +126,10 @@ pub struct Modes {
     pub lock_step: Option<u32>,
     /// Wave lowering has had to leave out lanes that the code reads.
     pub inexact: bool,
+    /// Lanes must meet at subgroup operations as the structure says, if the host can promise that.
+    pub reconverges: bool,
+    /// Each four invocations of a work group in a row are a quad, for derivatives.
+    pub quad_derivatives: bool,
     pub early_fragment_tests: bool,
     /// Runs once a sample, even if nothing reads its `SampleId` port, which it must have.
     pub per_sample: bool,
@@ -148,6 +152,8 @@ pub struct FloatRules {
     /// NaNs, infinities and the sign of zero behave as IEEE 754 says.
     pub preserve_specials: bool,
     pub flush_denormals32: bool,
+    pub preserve_denormals16: bool,
+    pub preserve_denormals32: bool,
     pub preserve_denormals64: bool,
 }
 
@@ -251,6 +257,8 @@ pub enum Interpolation {
     Perspective,
     Linear,
     Flat,
+    /// An array of the values at the three vertices.
+    PerVertex,
 }
 
 /// Where in the pixel an input is interpolated.
@@ -296,6 +304,12 @@ pub enum BuiltIn {
     LocalInvocationIndex,
     SubgroupSize,
     SubgroupLocalInvocationId,
+    ViewIndex,
+    /// `BaryCoordKHR`, and its twin without perspective.
+    Barycentrics,
+    LinearBarycentrics,
+    /// A fragment's, or as an output a primitive's.
+    ShadingRate,
 }
 
 impl Port {
@@ -306,7 +320,7 @@ impl Port {
             Position | FragCoord => (Type::Vec4, Scalar::Float),
             PointSize | ClipDistance | CullDistance | FragDepth => (Type::B32, Scalar::Float),
             TessLevelOuter | TessLevelInner => (Type::B32, Scalar::Float),
-            TessCoord => (Type::Vec3, Scalar::Float),
+            TessCoord | Barycentrics | LinearBarycentrics => (Type::Vec3, Scalar::Float),
             PointCoord => (Type::Vec2, Scalar::Float),
             FrontFacing | FullyCovered | HelperInvocation => (Type::Bool, Scalar::Uint),
             WorkgroupId | GlobalInvocationId | LocalInvocationId => (Type::Vec3, Scalar::Uint),

@@ -9,9 +9,10 @@ pub enum Form {
     Bool,
     /// A 32-bit integer.
     Int,
+    F16,
     F32,
     F64,
-    /// A float of either width, the same throughout the instruction.
+    /// A float of any width, the same throughout the instruction.
     Float,
     /// Any type, the same throughout the instruction.
     Any,
@@ -109,6 +110,8 @@ ops! {
     /// The divisor must not be 0.
     UDiv "udiv" (Int Int) Int Pure,
     URem "urem" (Int Int) Int Pure,
+    /// Of unsigned integers of 64 bits, each as two words.
+    LongDivide "long_divide" (Ints Ints) Ints Pure,
     UMin "umin" (Int Int) Int Pure,
     UMax "umax" (Int Int) Int Pure,
     SMin "smin" (Int Int) Int Pure,
@@ -164,6 +167,13 @@ ops! {
     Log2 "log2" (F32) F32 Pure,
     Sin "sin" (F32) F32 Pure,
     Cos "cos" (F32) F32 Pure,
+    Tan "tan" (F32) F32 Pure,
+    Asin "asin" (F32) F32 Pure,
+    Acos "acos" (F32) F32 Pure,
+    Atan "atan" (F32) F32 Pure,
+    Sinh "sinh" (F32) F32 Pure,
+    Cosh "cosh" (F32) F32 Pure,
+    Tanh "tanh" (F32) F32 Pure,
     /// Only `FNe` is true of a NaN.
     FEq "feq" (Float Float) Bool Pure,
     FNe "fne" (Float Float) Bool Pure,
@@ -180,6 +190,11 @@ ops! {
     Narrow "narrow" (F64) F32 Pure,
     /// Reads the low 16 bits as a half.
     HalfToF "half_to_f" (Int) F32 Pure,
+    ToHalf "to_half" (F32) F16 Pure,
+    FromHalf "from_half" (F16) F32 Pure,
+    /// From the low 16 bits.
+    HalfOfBits "half_of_bits" (Int) F16 Pure,
+    BitsOfHalf "bits_of_half" (F16) Int Pure,
 
     /// The immediate is a [`PortId`](crate::PortId), and the operand indexes its vertices, then its
     /// array: a word for each of the two that it has.
@@ -190,10 +205,10 @@ ops! {
     /// The immediate is the stream. All outputs are undefined after a vertex.
     EmitVertex "emit_vertex" () Void Visible,
     EndPrimitive "end_primitive" () Void Visible,
-    InputAtCentroid "input_at_centroid" () F32 Pinned,
-    InputAtSample "input_at_sample" (Int) F32 Pinned,
+    InputAtCentroid "input_at_centroid" () Floats Pinned,
+    InputAtSample "input_at_sample" (Int) Floats Pinned,
     /// The operand is an offset from the pixel's centre, in pixels.
-    InputAtOffset "input_at_offset" (Floats) F32 Pinned,
+    InputAtOffset "input_at_offset" (Floats) Floats Pinned,
     /// The immediate is a [`RuntimeValue`](shaderd_guest::RuntimeValue).
     Runtime "runtime" () Int Pure,
     /// The immediate is a [`Derivative`].
@@ -212,7 +227,10 @@ ops! {
     Load "load" (Handle Ints) Data Pinned,
     Store "store" (Handle Ints Data) Void Visible,
     /// Address, value, comparand. The immediate is an [`Atomic`]. Gives the old value.
-    Atomic "atomic" (Handle Ints Int MaybeInts) Int Visible,
+    ///
+    /// Two words at an even address are one integer of 64 bits. A shared array that is once seen so
+    /// must be so in all of its loads and stores.
+    Atomic "atomic" (Handle Ints Ints MaybeInts) Ints Visible,
     /// One past the last address, at a level.
     Size "size" (Handle MaybeInts) Ints Pure,
     Levels "levels" (Handle) Int Pure,
@@ -234,6 +252,19 @@ ops! {
     Ballot "ballot" (Bool) Ints Pinned,
     /// The first operand as an active lane, the second, holds it.
     Shuffle "shuffle" (Int Int) Int Pinned,
+    /// The operand as the first active lane holds it.
+    FirstLane "first_lane" (Int) Int Pinned,
+    /// The immediate is the operation that combines the active lanes' operands, and [`Op::PREFIX`].
+    Reduce "reduce" (Int) Int Pinned,
+    FReduce "freduce" (Float) Float Pinned,
+    /// How many lanes a ballot has. The immediate may be [`Op::PREFIX`].
+    BallotCount "ballot_count" (Ints) Int Pinned,
+    /// The first lane of a ballot, which must have one.
+    BallotFirst "ballot_first" (Ints) Int Pinned,
+    /// The operand in the lane of the quad whose number differs by the immediate's bits.
+    QuadSwap "quad_swap" (Int) Int Pinned,
+    /// The operand in the lane of the quad that the immediate names.
+    QuadLane "quad_lane" (Int) Int Pinned,
     /// These three speak of a guest's wave, whose width is the immediate. Wave lowering removes them.
     WaveLane "wave_lane" () Int Pure,
     WaveBallot "wave_ballot" (Bool) Ints Pinned,
@@ -247,6 +278,13 @@ impl Op {
     /// but 1 if one that it reads is not resident, and else 0. Right before the same access
     /// without this, it costs nothing.
     pub const PROBE: u64 = 1 << 8;
+    /// In the immediate of a reduction: only the lanes before this one count.
+    pub const PREFIX: u64 = 1 << 8;
+
+    /// The operation in the immediate of a `Reduce` or an `FReduce`.
+    pub fn of_reduction(imm: u64) -> Self {
+        Self::VARIANTS[(imm & !Self::PREFIX) as usize]
+    }
 
     pub fn name(self) -> &'static str {
         ROWS[self as usize].name

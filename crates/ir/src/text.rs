@@ -136,6 +136,13 @@ fn immediate(op: Op, imm: u64) -> Option<String> {
         Op::Runtime => format!("{:?}", RuntimeValue::VARIANTS.get(imm as usize)?),
         Op::Derivative => format!("{:?}", Derivative::from_repr(imm)?),
         Op::Atomic => format!("{:?}", Atomic::from_repr(imm)?),
+        Op::Reduce | Op::FReduce => format!(
+            "{}{}",
+            if imm & Op::PREFIX == 0 { "" } else { "prefix " },
+            Op::of_reduction(imm).name()
+        ),
+        Op::BallotCount if imm != 0 => "prefix".into(),
+        Op::QuadSwap | Op::QuadLane => imm.to_string(),
         Op::Barrier => format!("{:?}", Barrier::from_immediate(imm)),
         _ => (op.can_be_precise() && imm != 0).then_some("precise")?.into(),
     })

@@ -197,11 +197,15 @@ fn fits(form: Form, ty: Type, generic: &mut Option<Type>) -> bool {
         Form::Void => ty == Type::Void,
         Form::Bool => ty == Type::Bool,
         Form::Int | Form::F32 => ty == Type::B32,
+        Form::F16 => ty == Type::B16,
         Form::F64 => ty == Type::B64,
         Form::Handle => ty == Type::Handle,
-        Form::Float => matches!(ty, Type::B32 | Type::B64) && *generic.get_or_insert(ty) == ty,
+        Form::Float => {
+            matches!(ty, Type::B16 | Type::B32 | Type::B64) && *generic.get_or_insert(ty) == ty
+        }
         Form::Any => {
-            matches!(ty, Type::Bool | Type::B32 | Type::B64) && *generic.get_or_insert(ty) == ty
+            matches!(ty, Type::Bool | Type::B16 | Type::B32 | Type::B64)
+                && *generic.get_or_insert(ty) == ty
         }
         Form::Ints | Form::Floats => ty.components() > 0,
         Form::MaybeInts | Form::MaybeFloats => ty.components() > 0 || ty == Type::Void,

@@ -1,6 +1,6 @@
-//! Instructions that compute from their operands alone, or with other lanes'.
+//! Instructions that compute from their operands alone.
 
-use rspirv::spirv::{Capability, Decoration, GlslStd450Op as Glsl, Op as Spv, Scope, Word};
+use rspirv::spirv::{Capability, Decoration, GlslStd450Op as Glsl, Op as Spv, Word};
 use shaderd_guest::{Failure, Scalar};
 use shaderd_ir::{Derivative, Form, Inst, Op, Type, Value};
 
@@ -13,6 +13,7 @@ impl Writer<'_, '_> {
             .map(|index| self.operand(value, index))
             .collect();
         self.note_floats(value);
+        self.uses.float16 |= op == Op::ToHalf;
         if op == Op::Saturate {
             ids.extend(self.zero_and_one(self.function[value].ty));
         }
@@ -32,10 +33,11 @@ impl Writer<'_, '_> {
 
     /// Float modes are asked of the host only for the widths that are computed in.
     fn note_floats(&mut self, value: Value) {
-        if let Some(Form::Float | Form::F32 | Form::F64) =
+        if let Some(Form::Float | Form::F16 | Form::F32 | Form::F64) =
             self.function[value].op.operands().first()
         {
             match self.function[self.function.operands(value)[0]].ty {
+                Type::B16 => self.uses.float16 = true,
                 Type::B64 => self.uses.float64 = true,
                 _ => self.uses.float32 = true,
             }
@@ -43,7 +45,11 @@ impl Writer<'_, '_> {
     }
 
     fn zero_and_one(&mut self, ty: Type) -> [Word; 2] {
-        let one = if ty == Type::B64 { 1_f64.to_bits() } else { 1_f32.to_bits().into() };
+        let one = match ty {
+            Type::B16 => 0x3c00,
+            Type::B64 => 1_f64.to_bits(),
+            _ => 1_f32.to_bits().into(),
+        };
         [0, one].map(|bits| self.declare.constant(ty, Scalar::Float, bits))
     }
 
@@ -79,24 +85,24 @@ impl Writer<'_, '_> {
                 self.declare.capability(Capability::DerivativeControl);
                 (derivative(imm), ids)
             }
-            Op::Ballot => (
-                Spv::GroupNonUniformBallot,
-                &[self.subgroup(Capability::GroupNonUniformBallot), ids[0]],
-            ),
-            Op::Shuffle => (
-                Spv::GroupNonUniformShuffle,
-                &[self.subgroup(Capability::GroupNonUniformShuffle), ids[0], ids[1]],
-            ),
+            Op::HalfOfBits => {
+                let pair = self.declare.half_pair();
+                (Spv::CompositeExtract, &[self.compute(Spv::Bitcast, pair, ids), 0])
+            }
+            Op::BitsOfHalf => {
+                let (pair, zero) =
+                    (self.declare.half_pair(), self.declare.constant(Type::B16, Scalar::Float, 0));
+                (Spv::Bitcast, &[self.compute(Spv::CompositeConstruct, pair, &[ids[0], zero])])
+            }
+            Op::LongDivide => {
+                let long = self.declare.long();
+                let operands = [0, 1].map(|index| self.join_words(ids[index]));
+                (Spv::Bitcast, &[self.compute(Spv::UDiv, long, &operands)])
+            }
             Op::Clock => (Spv::ReadClockKHR, &[self.subgroup(Capability::ShaderClockKHR)]),
-            _ => return Err(Failure::internal(format!("{} reached the SPIR-V writer", op.name()))),
+            _ => return self.across_lanes(value, ids),
         };
         Ok(self.define(value, last, operands))
-    }
-
-    /// The scope operand of a subgroup instruction that needs `capability`.
-    fn subgroup(&mut self, capability: Capability) -> Word {
-        self.declare.capability(capability);
-        self.declare.word(Scope::Subgroup as Word)
     }
 }
 
@@ -155,7 +161,7 @@ fn core_instruction(op: Op) -> Option<Spv> {
         Op::FToU => Spv::ConvertFToU,
         Op::SToF => Spv::ConvertSToF,
         Op::UToF => Spv::ConvertUToF,
-        Op::Widen | Op::Narrow => Spv::FConvert,
+        Op::Widen | Op::Narrow | Op::ToHalf | Op::FromHalf => Spv::FConvert,
         _ => return None,
     })
 }
@@ -185,6 +191,14 @@ fn extended_instruction(op: Op) -> Option<Glsl> {
         Op::Log2 => Glsl::Log2,
         Op::Sin => Glsl::Sin,
         Op::Cos => Glsl::Cos,
+        Op::Tan => Glsl::Tan,
+        Op::Asin => Glsl::Asin,
+        Op::Acos => Glsl::Acos,
+        Op::Atan => Glsl::Atan,
+        Op::Sinh => Glsl::Sinh,
+        Op::Cosh => Glsl::Cosh,
+        Op::Tanh => Glsl::Tanh,
+
         _ => return None,
     })
 }

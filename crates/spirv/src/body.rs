@@ -26,7 +26,8 @@ pub(crate) struct Writer<'a, 'r> {
     pub declare: Declarations,
     pub code: Words,
     pub recipe: Recipe,
-    pub resources: IndexVec<ResourceId, Option<Declared>>,
+    /// Each as it is, and as longs.
+    pub resources: IndexVec<ResourceId, [Option<Declared>; 2]>,
     pub ports: IndexVec<PortId, Option<Word>>,
     pub private_data: Option<Word>,
     pub uses: Uses,
@@ -39,6 +40,7 @@ pub(crate) struct Writer<'a, 'r> {
 /// What the entry point's modes depend on.
 #[derive(Default)]
 pub(crate) struct Uses {
+    pub float16: bool,
     pub float32: bool,
     pub float64: bool,
     pub interlock: bool,
@@ -58,7 +60,7 @@ impl<'a, 'r> Writer<'a, 'r> {
             declare: Declarations::new(),
             code: Words::with_capacity(7 * instructions + 16),
             recipe: Recipe::default(),
-            resources: index_vec![None; module.resources.len()],
+            resources: index_vec![[None; 2]; module.resources.len()],
             ports: index_vec![None; module.ports.len()],
             private_data: None,
             uses: Uses { streams: uses_streams(module), ..Uses::default() },

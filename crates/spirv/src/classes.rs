@@ -6,7 +6,7 @@
 
 use index_vec::{IndexVec, index_vec};
 use shaderd_guest::Scalar;
-use shaderd_ir::{Effect, Form, Module, Op, ResourceId, Terminator, Value};
+use shaderd_ir::{Effect, Form, Module, Op, ResourceId, Terminator, Type, Value};
 
 pub(crate) struct Classes<'a> {
     module: &'a Module,
@@ -34,7 +34,7 @@ fn without_sign(scalar: Scalar) -> Scalar {
 fn class_of(form: Form) -> Option<Scalar> {
     match form {
         Form::Int | Form::Ints | Form::MaybeInts => Some(Scalar::Uint),
-        Form::F32 | Form::F64 | Form::Float | Form::Floats | Form::MaybeFloats => {
+        Form::F16 | Form::F32 | Form::F64 | Form::Float | Form::Floats | Form::MaybeFloats => {
             Some(Scalar::Float)
         }
         Form::Void | Form::Bool | Form::Any | Form::Data | Form::Handle => None,
@@ -142,10 +142,13 @@ impl<'a> Classes<'a> {
             let resource = || function.resource(operands[0]);
             match function[value].op {
                 Op::Fetch | Op::Load => totals[resource()] += votes[value].signum(),
+                Op::Store if function[operands[2]].ty == Type::Vec2 => {
+                    self.resources[resource()] = Some(Scalar::Uint)
+                }
                 Op::Store => {
                     totals[resource()] += vote(class_of(function[operands[2]].op.result()))
                 }
-                Op::Atomic => self.resources[resource()] = Some(Scalar::Uint),
+                Op::Atomic => _ = self.resources[resource()].get_or_insert(Scalar::Uint),
                 _ => {}
             }
         }

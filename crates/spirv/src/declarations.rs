@@ -18,6 +18,8 @@ pub(crate) struct Declarations {
     pointers: HashMap<(StorageClass, Word), Word>,
     sampled_images: HashMap<Word, Word>,
     word_pair: Option<Word>,
+    half_pair: Option<Word>,
+    long: Option<Word>,
     constants: HashMap<(Word, u64), Word>,
     capabilities: Vec<Capability>,
     extended_instructions: Option<Word>,
@@ -35,6 +37,8 @@ impl Declarations {
             pointers: HashMap::with_capacity(14),
             sampled_images: HashMap::new(),
             word_pair: None,
+            half_pair: None,
+            long: None,
             constants: HashMap::with_capacity(56),
             capabilities: vec![Capability::Shader],
             extended_instructions: None,
@@ -62,6 +66,10 @@ impl Declarations {
             (Type::Bool, _) => self.builder.type_bool_id(fresh),
             (Type::B32, Scalar::Float) => self.builder.type_float_id(fresh, 32, None),
             (Type::B32, _) => self.builder.type_int_id(fresh, 32, (scalar == Scalar::Sint).into()),
+            (Type::B16, _) => {
+                self.capability(Capability::Float16);
+                self.builder.type_float_id(fresh, 16, None)
+            }
             (Type::B64, _) => {
                 self.capability(Capability::Float64);
                 self.builder.type_float_id(fresh, 64, None)
@@ -90,6 +98,17 @@ impl Declarations {
     pub fn word_pair(&mut self) -> Word {
         let word = self.ty(Type::B32, Scalar::Uint);
         *self.word_pair.get_or_insert_with(|| self.builder.type_struct([word, word]))
+    }
+
+    pub fn half_pair(&mut self) -> Word {
+        let half = self.ty(Type::B16, Scalar::Float);
+        *self.half_pair.get_or_insert_with(|| self.builder.type_vector(half, 2))
+    }
+
+    /// The unsigned integer of 64 bits.
+    pub fn long(&mut self) -> Word {
+        self.capability(Capability::Int64);
+        *self.long.get_or_insert_with(|| self.builder.type_int(64, 0))
     }
 
     /// An array type without a stride.
@@ -212,6 +231,16 @@ fn feature_for(capability: Capability) -> Option<Feature> {
         Capability::UniformBufferArrayNonUniformIndexing => Feature::NonUniformConstants,
         Capability::SparseResidency => Feature::Residency,
         Capability::MinLod => Feature::MinLod,
+        Capability::Float16 => Feature::Float16,
+        Capability::Int64 => Feature::Int64,
+        Capability::Int64ImageEXT => Feature::ImageAtomics64,
+        Capability::GroupNonUniformArithmetic => Feature::SubgroupArithmetic,
+        Capability::GroupNonUniformQuad => Feature::SubgroupQuad,
+        Capability::ComputeDerivativeGroupLinearKHR => Feature::ComputeDerivatives,
+        Capability::FragmentBarycentricKHR => Feature::Barycentrics,
+        Capability::MultiView => Feature::Multiview,
+        Capability::FragmentShadingRateKHR => Feature::ShadingRate,
+
         _ => return None,
     })
 }
@@ -228,6 +257,11 @@ fn extension_for(capability: Capability) -> Option<&'static str> {
         Capability::FragmentShaderPixelInterlockEXT
         | Capability::FragmentShaderSampleInterlockEXT => "SPV_EXT_fragment_shader_interlock",
         Capability::ShaderClockKHR => "SPV_KHR_shader_clock",
+        Capability::Int64ImageEXT => "SPV_EXT_shader_image_int64",
+        Capability::ComputeDerivativeGroupLinearKHR => "SPV_KHR_compute_shader_derivatives",
+        Capability::FragmentBarycentricKHR => "SPV_KHR_fragment_shader_barycentric",
+        Capability::FragmentShadingRateKHR => "SPV_KHR_fragment_shading_rate",
+
         Capability::ShaderNonUniform
         | Capability::RuntimeDescriptorArray
         | Capability::UniformTexelBufferArrayDynamicIndexing

@@ -4,7 +4,7 @@ use rspirv::spirv::{Capability, ExecutionMode as Mode, ExecutionModel, Word};
 use shaderd_guest::{Feature, Stage};
 use shaderd_ir::{BuiltIn, DepthBound, PortKind};
 
-use crate::body::Writer;
+use crate::body::{Uses, Writer};
 
 impl Writer<'_, '_> {
     /// The function must be written, so that it is known what it uses.
@@ -27,6 +27,19 @@ impl Writer<'_, '_> {
         }
         self.primitive_modes(main);
         self.float_modes(main);
+        self.lane_modes(main);
+    }
+
+    fn lane_modes(&mut self, main: Word) {
+        if self.module.modes.quad_derivatives {
+            self.declare.capability(Capability::ComputeDerivativeGroupLinearKHR);
+            self.declare.builder.execution_mode(main, Mode::DerivativeGroupLinearKHR, []);
+        }
+        if self.module.modes.reconverges && self.recorder.has(Feature::Reconvergence) {
+            self.declare.features |= Feature::Reconvergence;
+            self.declare.builder.extension("SPV_KHR_maximal_reconvergence");
+            self.declare.builder.execution_mode(main, Mode::MaximallyReconvergesKHR, []);
+        }
     }
 
     fn fragment_modes(&mut self, main: Word) {
@@ -62,23 +75,18 @@ impl Writer<'_, '_> {
     /// A host without one of these keeps its own behaviour, which is the best that it can do.
     fn float_modes(&mut self, main: Word) {
         let rules = self.module.modes.floats;
-        let (single, double) = (self.uses.float32, self.uses.float64);
+        let Uses { float16: half, float32: single, float64: double, .. } = self.uses;
         let specials = (Mode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve);
+        let flush = (Mode::DenormFlushToZero, Capability::DenormFlushToZero);
+        let preserve = (Mode::DenormPreserve, Capability::DenormPreserve);
         let candidates = [
+            (half && rules.preserve_specials, Feature::PreserveNan16, specials, 16),
             (single && rules.preserve_specials, Feature::PreserveNan32, specials, 32),
             (double && rules.preserve_specials, Feature::PreserveNan64, specials, 64),
-            (
-                single && rules.flush_denormals32,
-                Feature::FlushDenormals32,
-                (Mode::DenormFlushToZero, Capability::DenormFlushToZero),
-                32,
-            ),
-            (
-                double && rules.preserve_denormals64,
-                Feature::PreserveDenormals64,
-                (Mode::DenormPreserve, Capability::DenormPreserve),
-                64,
-            ),
+            (single && rules.flush_denormals32, Feature::FlushDenormals32, flush, 32),
+            (half && rules.preserve_denormals16, Feature::PreserveDenormals16, preserve, 16),
+            (single && rules.preserve_denormals32, Feature::PreserveDenormals32, preserve, 32),
+            (double && rules.preserve_denormals64, Feature::PreserveDenormals64, preserve, 64),
         ];
         for (wanted, feature, (mode, capability), width) in candidates {
             if wanted && self.recorder.has(feature) {

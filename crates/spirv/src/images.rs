@@ -15,6 +15,7 @@ impl Writer<'_, '_> {
         }
         let mut ids = Ids::from_slice(&[self.load_handle(value, 0).0, self.operand(value, 1)]);
         match self.function[value].op {
+            _ if self.has_long_texels(value) => self.long_texel_access(value, &ids),
             Op::Store => {
                 ids.push(self.operand_for(value, 2, shape.scalar));
                 self.perform(Spv::ImageWrite, &ids);
@@ -32,13 +33,22 @@ impl Writer<'_, '_> {
     }
 
     fn texel_atomic(&mut self, value: Value, scalar: Scalar) {
-        let texel = self.declare.ty(Type::B32, scalar);
+        let is_long = self.has_long_texels(value);
+        let texel = if is_long { self.declare.long() } else { self.declare.ty(Type::B32, scalar) };
         let pointer_type = self.declare.pointer(StorageClass::Image, texel);
         let reach = self.reach(value, 0);
         let ids = [self.descriptor_pointer(&reach), self.operand(value, 1), self.declare.word(0)];
         let pointer =
             self.compute_marked(Spv::ImageTexelPointer, pointer_type, &ids, reach.is_non_uniform);
-        self.atomic(value, pointer, Scope::Device, scalar);
+        match is_long {
+            true => self.long_access(value, pointer, StorageClass::Image),
+            false => self.atomic(
+                value,
+                pointer,
+                Scope::Device,
+                (scalar != Scalar::Uint).then_some(texel),
+            ),
+        }
     }
 
     pub fn image_query(&mut self, value: Value) {

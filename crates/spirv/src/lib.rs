@@ -10,11 +10,13 @@ mod classes;
 mod declarations;
 mod entry_point;
 mod images;
+mod longs;
 mod memory;
 mod ports;
 mod primitives;
 mod residency;
 mod resources;
+mod subgroups;
 mod words;
 
 use rspirv::binary::{Assemble, Disassemble};

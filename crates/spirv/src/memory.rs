@@ -1,11 +1,11 @@
 //! Buffers, arrays, atomics and barriers.
 
 use rspirv::spirv::{MemorySemantics, Op as Spv, Scope, StorageClass, Word};
-use shaderd_guest::Scalar;
+
 use shaderd_ir::{Atomic, Barrier, Op, Value};
 
 use crate::arrays::Reach;
-use crate::body::Writer;
+use crate::body::{Ids, Writer};
 
 impl Writer<'_, '_> {
     pub fn memory_access(&mut self, value: Value) {
@@ -25,24 +25,27 @@ impl Writer<'_, '_> {
         if matches!(resource.class, StorageClass::Uniform | StorageClass::StorageBuffer) {
             path.push(self.declare.word(0));
         }
-        path.push(self.operand(value, 1));
+        let is_long = self.is_long_access(value);
+        path.push(if is_long { self.long_address(value) } else { self.operand(value, 1) });
         let pointer_type = self.declare.pointer(resource.class, resource.element);
         let pointer = self.compute_marked(Spv::AccessChain, pointer_type, &path, is_non_uniform);
         match op {
+            _ if is_long => self.long_access(value, pointer, resource.class),
             Op::Store => {
                 let data = self.operand(value, 2);
                 self.perform(Spv::Store, &[pointer, data]);
             }
             Op::Atomic if resource.class == StorageClass::Workgroup => {
-                self.atomic(value, pointer, Scope::Workgroup, Scalar::Uint)
+                self.atomic(value, pointer, Scope::Workgroup, None)
             }
-            Op::Atomic => self.atomic(value, pointer, Scope::Device, Scalar::Uint),
+            Op::Atomic => self.atomic(value, pointer, Scope::Device, None),
             _ => _ = self.define(value, Spv::Load, &[pointer]),
         }
     }
 
     /// Atomics order nothing but themselves: guests put a barrier where they need more.
-    pub fn atomic(&mut self, value: Value, pointer: Word, scope: Scope, scalar: Scalar) {
+    /// `held` is the type that the memory holds, unless that is the unsigned word.
+    pub fn atomic(&mut self, value: Value, pointer: Word, scope: Scope, held: Option<Word>) {
         let op = match Atomic::from_repr(self.function[value].imm)
             .expect("the front end made it from an atomic")
         {
@@ -59,14 +62,20 @@ impl Writer<'_, '_> {
         };
         let [scope, relaxed] =
             [scope as Word, MemorySemantics::RELAXED.bits()].map(|word| self.declare.word(word));
-        let data = self.operand_for(value, 2, scalar);
-        let operands: &[Word] = match op {
-            Spv::AtomicCompareExchange => {
-                &[pointer, scope, relaxed, relaxed, data, self.operand_for(value, 3, scalar)]
-            }
-            _ => &[pointer, scope, relaxed, data],
+        let mut operands = Ids::from_slice(&[pointer, scope, relaxed]);
+        operands.extend((op == Spv::AtomicCompareExchange).then_some(relaxed));
+        for index in [2, 3] {
+            let given = self.optional_operand(value, index);
+            operands.extend(given.map(|id| match held {
+                Some(_) if self.is_long_access(value) => self.join_words(id),
+                Some(ty) => self.compute(Spv::Bitcast, ty, &[id]),
+                None => id,
+            }));
+        }
+        match held.map(|ty| self.compute(op, ty, &operands)) {
+            Some(old) => self.define(value, Spv::Bitcast, &[old]),
+            None => self.define(value, op, &operands),
         };
-        self.define_from(value, scalar, op, operands);
     }
 
     pub fn barrier(&mut self, value: Value) {

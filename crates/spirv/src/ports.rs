@@ -140,6 +140,10 @@ impl Writer<'_, '_> {
                 self.declare.decorate(variable, Decoration::NoPerspective, None)
             }
             Interpolation::Flat => self.declare.decorate(variable, Decoration::Flat, None),
+            Interpolation::PerVertex => {
+                self.declare.capability(Capability::FragmentBarycentricKHR);
+                self.declare.decorate(variable, Decoration::PerVertexKHR, None)
+            }
         }
         match sampling {
             Sampling::Center => {}
@@ -243,6 +247,15 @@ fn describe(built_in: BuiltIn, stage: Stage) -> (spirv::BuiltIn, &'static [Capab
         BuiltIn::GlobalInvocationId => (Name::GlobalInvocationId, &[]),
         BuiltIn::LocalInvocationId => (Name::LocalInvocationId, &[]),
         BuiltIn::LocalInvocationIndex => (Name::LocalInvocationIndex, &[]),
+        BuiltIn::ViewIndex => (Name::ViewIndex, &[Needs::MultiView]),
+        BuiltIn::Barycentrics => (Name::BaryCoordKHR, &[Needs::FragmentBarycentricKHR]),
+        BuiltIn::LinearBarycentrics => {
+            (Name::BaryCoordNoPerspKHR, &[Needs::FragmentBarycentricKHR])
+        }
+        BuiltIn::ShadingRate if stage == Stage::Fragment => {
+            (Name::ShadingRateKHR, &[Needs::FragmentShadingRateKHR])
+        }
+        BuiltIn::ShadingRate => (Name::PrimitiveShadingRateKHR, &[Needs::FragmentShadingRateKHR]),
         BuiltIn::SubgroupSize => (Name::SubgroupSize, &[Needs::GroupNonUniform]),
         BuiltIn::SubgroupLocalInvocationId => {
             (Name::SubgroupLocalInvocationId, &[Needs::GroupNonUniform])

@@ -2,7 +2,8 @@
 
 use rspirv::spirv::{Capability, Decoration, Dim, ImageFormat, StorageClass, Word};
 use shaderd_guest::{
-    Binding, Descriptor, Dimension, Failure, Feature, ImageShape, Scalar, Stage, TexelFormat,
+    Binding, Class, Descriptor, Dimension, Failure, Feature, ImageShape, Scalar, Slot, Source,
+    Stage, TexelFormat,
 };
 use shaderd_ir::{Resource, ResourceId, Type, Value};
 
@@ -24,19 +25,27 @@ impl Writer<'_, '_> {
     /// Declares the resource that is an instruction's operand, and notes the use.
     pub fn resource(&mut self, user: Value, index: usize) -> Declared {
         let id = self.function.resource(self.function.operands(user)[index]);
-        let mut declared = self.resources[id].unwrap_or_else(|| self.declare_resource(id));
+        let is_long =
+            self.is_long_access(user) && self.module.resources[id].image_shape().is_none();
+        let view = usize::from(is_long);
+        let mut declared =
+            self.resources[id][view].unwrap_or_else(|| self.declare_resource(id, is_long));
         use shaderd_ir::Op::*;
         let op = self.function[user].op;
         declared.read |= matches!(op, Fetch | Load | Atomic | Sample | Gather | QueryLod);
         declared.written |= matches!(op, Store | Atomic);
-        *self.resources[id].insert(declared)
+        *self.resources[id][view].insert(declared)
     }
 
-    fn declare_resource(&mut self, id: ResourceId) -> Declared {
+    fn declare_resource(&mut self, id: ResourceId, is_long: bool) -> Declared {
         let scalar = self.classes.of_resource(id);
         let (class, element, whole, initial) = match &self.module.resources[id] {
+            Resource::Shared { words } if is_long => {
+                let long = self.declare.long();
+                (StorageClass::Workgroup, long, self.declare.array(long, words / 2), None)
+            }
             Resource::Bound { descriptor, .. } => {
-                let (class, element, whole) = self.descriptor_types(*descriptor, scalar);
+                let (class, element, whole) = self.descriptor_types(*descriptor, scalar, is_long);
                 (class, element, whole, None)
             }
             array @ (Resource::Local { words } | Resource::Shared { words }) => {
@@ -73,6 +82,7 @@ impl Writer<'_, '_> {
         &mut self,
         descriptor: Descriptor,
         scalar: Scalar,
+        is_long: bool,
     ) -> (StorageClass, Word, Word) {
         let opaque = |ty| (StorageClass::UniformConstant, ty, ty);
         let (class, element, array, stride) = match descriptor {
@@ -88,12 +98,17 @@ impl Writer<'_, '_> {
                 (StorageClass::Uniform, vector, self.declare.array(vector, size / 16), 16)
             }
             Descriptor::StorageBuffer => {
-                let (word, id) = (self.declare.ty(Type::B32, scalar), self.declare.id());
+                let (element, stride) = if is_long {
+                    (self.declare.long(), 8)
+                } else {
+                    (self.declare.ty(Type::B32, scalar), 4)
+                };
+                let id = Some(self.declare.id());
                 (
                     StorageClass::StorageBuffer,
-                    word,
-                    self.declare.builder.type_runtime_array_id(Some(id), word),
-                    4,
+                    element,
+                    self.declare.builder.type_runtime_array_id(id, element),
+                    stride,
                 )
             }
         };
@@ -126,7 +141,12 @@ impl Writer<'_, '_> {
         if is_extended {
             self.declare.capability(Capability::StorageImageExtendedFormats);
         }
-        let texel = self.declare.ty(Type::B32, shape.scalar);
+        let texel = if format == ImageFormat::R64ui {
+            self.declare.capability(Capability::Int64ImageEXT);
+            self.declare.long()
+        } else {
+            self.declare.ty(Type::B32, shape.scalar)
+        };
         let usage = 1 + u32::from(is_storage);
         self.declare.builder.type_image(
             texel,
@@ -143,27 +163,46 @@ impl Writer<'_, '_> {
     /// Decorates the bound resources, now that all their uses are known.
     pub fn finish_resources(&mut self) -> Result<Vec<Binding>, Failure> {
         let mut bindings = Vec::new();
-        for (resource, declared) in
+        for (resource, views) in
             self.module.resources.iter().zip(std::mem::take(&mut self.resources))
         {
             let (
                 &Resource::Bound { slot, ref source, descriptor, count, coherent },
-                Some(declared),
-            ) = (resource, declared)
+                [Some(_), _] | [_, Some(_)],
+            ) = (resource, views)
             else {
                 continue;
             };
             let at = self.recorder.bind_point(slot)?;
-            self.declare.decorate(declared.variable, Decoration::DescriptorSet, Some(at.set));
-            self.declare.decorate(declared.variable, Decoration::Binding, Some(at.binding));
-            if matches!(descriptor, Descriptor::StorageBuffer | Descriptor::StorageImage { .. }) {
-                self.describe_access(declared, descriptor, coherent);
+            let mut binding = Binding {
+                at,
+                source: source.clone(),
+                descriptor,
+                count,
+                read: false,
+                written: false,
+            };
+            for declared in views.into_iter().flatten() {
+                self.declare.decorate(declared.variable, Decoration::DescriptorSet, Some(at.set));
+                self.declare.decorate(declared.variable, Decoration::Binding, Some(at.binding));
+                if matches!(descriptor, Descriptor::StorageBuffer | Descriptor::StorageImage { .. })
+                {
+                    self.describe_access(declared, descriptor, coherent);
+                    // Another variable may stand for the same memory.
+                    if views.iter().all(Option::is_some) || slot.class == Class::Heap {
+                        self.declare.decorate(declared.variable, Decoration::Aliased, None);
+                    }
+                }
+                binding.read |= declared.read;
+                binding.written |= declared.written;
             }
-            let Declared { read, written, .. } = declared;
-            bindings.push(Binding { at, source: source.clone(), descriptor, count, read, written });
+            bindings.push(binding);
         }
         bindings.sort_by_key(|binding| binding.at);
-        match bindings.windows(2).find(|pair| pair[0].at == pair[1].at) {
+        let is_heap =
+            |it: &Binding| matches!(it.source, Source::Slot(Slot { class: Class::Heap, .. }));
+        match bindings.windows(2).find(|pair| pair[0].at == pair[1].at && !pair.iter().all(is_heap))
+        {
             Some([a, b]) => Err(Failure::unsupported(format!(
                 "the layout gives {} and {} the same binding",
                 a.source, b.source
@@ -213,6 +252,7 @@ fn image_format(format: TexelFormat) -> (ImageFormat, bool) {
                 $(TexelFormat::$basic => (ImageFormat::$basic, false),)*
                 $(TexelFormat::$extended => (ImageFormat::$extended, true),)*
                 TexelFormat::Rgb10A2ui => (ImageFormat::Rgb10a2ui, true),
+                TexelFormat::R64ui => (ImageFormat::R64ui, false),
             }
         };
     }

@@ -14,7 +14,7 @@ use walkdir::WalkDir;
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Each one's front end is the crate `shaderd-<guest>`.
-pub const GUESTS: [&str; 3] = ["d3d", "maxwell", "rdna2"];
+pub const GUESTS: [&str; 4] = ["d3d", "maxwell", "rdna2", "dxil"];
 
 pub struct Workspace {
     root: PathBuf,

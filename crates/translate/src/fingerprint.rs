@@ -6,6 +6,7 @@ use shaderd_guest::Guest;
 pub fn fingerprint(guest: Guest) -> &'static str {
     match guest {
         Guest::D3d => env!("SHADERD_FINGERPRINT_d3d"),
+        Guest::Dxil => env!("SHADERD_FINGERPRINT_dxil"),
         Guest::Maxwell => env!("SHADERD_FINGERPRINT_maxwell"),
         Guest::Rdna2 => env!("SHADERD_FINGERPRINT_rdna2"),
     }

@@ -8,6 +8,7 @@ pub fn disassembly(shader: &Shader) -> Result<String, Failure> {
     crate::check_length(shader)?;
     match shader.guest {
         Guest::D3d => shaderd_d3d::disassemble(&shader.code),
+        Guest::Dxil => shaderd_dxil::disassemble(&shader.code),
         Guest::Maxwell => Ok(shaderd_maxwell::disassemble(&shader.code, shader.stage)),
         Guest::Rdna2 => shaderd_rdna2::disassemble(&shader.code),
     }

@@ -5,8 +5,7 @@ pub mod inspect;
 
 /// Flagged answers to what Direct3D bytecode asks, for a dump that has no state.
 pub use shaderd_d3d::d3d9::guesses as d3d_guesses;
-/// The stage that Direct3D bytecode was compiled for, which a dump does not say.
-pub use shaderd_d3d::stage as d3d_stage;
+
 use shaderd_guest::{
     Dependency, Digest, Failure, Guest, Identity, Module, Recorder, Refusal, Request, Shader,
     Stage, limits,
@@ -28,11 +27,20 @@ pub fn identify(shader: &Shader) -> Result<Identity, Refusal> {
     check_length(shader)?;
     let extent = match shader.guest {
         Guest::D3d => shaderd_d3d::extent(&shader.code)?,
+        Guest::Dxil => shaderd_dxil::extent(&shader.code)?,
         Guest::Maxwell => shaderd_maxwell::extent(&shader.code, shader.stage)?,
         // Constant data may follow the last instruction.
         Guest::Rdna2 => shader.code.len(),
     };
     Ok(Identity { digest: Digest::of(&shader.code[..extent]), extent: extent as u32 })
+}
+
+/// The stage that Direct3D bytecode or DXIL was compiled for, which a dump does not say.
+pub fn d3d_stage(code: &[u8]) -> Result<Stage, Failure> {
+    match Guest::D3d.of_code(code) {
+        Guest::Dxil => shaderd_dxil::stage(code),
+        _ => shaderd_d3d::stage(code),
+    }
 }
 
 /// Translates `shader`, which is one of `request`'s. The request must be valid.
@@ -55,6 +63,7 @@ pub fn lower(shader: &Shader, recorder: &mut Recorder) -> Result<shaderd_ir::Mod
     check_length(shader)?;
     let mut ir = match shader.guest {
         Guest::D3d => shaderd_d3d::lift(&shader.code, shader.stage, recorder)?,
+        Guest::Dxil => shaderd_dxil::lift(&shader.code, shader.stage, recorder)?,
         Guest::Maxwell => shaderd_maxwell::lift(&shader.code, shader.stage, recorder)?,
         Guest::Rdna2 => shaderd_rdna2::lift(&shader.code, shader.stage, recorder)?,
     };

@@ -17,6 +17,8 @@ const FILES: &[(&str, &str)] = &[
         shaderd-translate = { path = "translate" }
         shaderd-ir = { path = "ir" }
         shaderd-d3d = { path = "d3d" }
+        shaderd-dxil = { path = "dxil" }
+        shaderd-direct3d = { path = "common" }
         shaderd-maxwell = { path = "maxwell" }
         arena = { version = "1", features = ["fast"] }
         half = "2"
@@ -38,7 +40,7 @@ const FILES: &[(&str, &str)] = &[
     ("src/server.rs", "one\n"),
     (
         "translate/Cargo.toml",
-        "[dependencies]\nshaderd-d3d = {}\nshaderd-maxwell = {}\nshaderd-ir = {}",
+        "[dependencies]\nshaderd-d3d = {}\nshaderd-dxil = {}\nshaderd-maxwell = {}\nshaderd-ir = {}",
     ),
     ("translate/src/lib.rs", "one\n"),
     ("ir/Cargo.toml", "[dependencies]\narena = {}\n[dev-dependencies]\ntester = {}"),
@@ -46,13 +48,17 @@ const FILES: &[(&str, &str)] = &[
     ("ir/src/.fold.rs.swp", "one\n"),
     ("ir/tests/fold.rs", "one\n"),
     ("ir/README.md", "one\n"),
-    ("d3d/Cargo.toml", "[dependencies]\nshaderd-ir = {}"),
+    ("common/Cargo.toml", ""),
+    ("common/src/lib.rs", "one\n"),
+    ("dxil/Cargo.toml", "[dependencies]\nshaderd-direct3d = {}"),
+    ("dxil/src/lib.rs", "one\n"),
+    ("d3d/Cargo.toml", "[dependencies]\nshaderd-direct3d = {}\nshaderd-ir = {}"),
     ("d3d/src/lib.rs", "one\n"),
     ("maxwell/Cargo.toml", "[dependencies]\nhalf = {}"),
     ("maxwell/src/lib.rs", "one\n"),
 ];
 
-fn fingerprints(root: &Path) -> [String; 3] {
+fn fingerprints(root: &Path) -> [String; 4] {
     let workspace = sources::Workspace::open(root).unwrap();
     sources::GUESTS.map(|guest| {
         let fingerprint = workspace.fingerprint(guest).unwrap();
@@ -76,7 +82,7 @@ fn changed(file: &str, from: &str, to: &str) -> Vec<&'static str> {
         }
         fingerprints(root.path())
     });
-    (0..3).filter(|&at| before[at] != after[at]).map(|at| sources::GUESTS[at]).collect()
+    (0..before.len()).filter(|&at| before[at] != after[at]).map(|at| sources::GUESTS[at]).collect()
 }
 
 const NONE: [&str; 0] = [];
@@ -84,6 +90,8 @@ const NONE: [&str; 0] = [];
 #[test]
 fn a_front_end_counts_for_its_guest_alone() {
     assert_eq!(changed("d3d/src", "one", "two"), ["d3d"]);
+    assert_eq!(changed("dxil/src", "one", "two"), ["dxil"]);
+    assert_eq!(changed("common/src", "one", "two"), ["d3d", "dxil"]);
     assert_eq!(changed("maxwell/src", "one", "two"), ["maxwell"]);
     assert_eq!(changed("Cargo.lock", "2.0.0", "2.0.1"), ["maxwell"]);
 }
@@ -114,6 +122,7 @@ fn the_directory_and_line_endings_do_not_count() {
 #[test]
 fn this_build_carries_the_fingerprints_of_its_sources() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let built = [Guest::D3d, Guest::Maxwell, Guest::Rdna2].map(shaderd_translate::fingerprint);
+    let built =
+        [Guest::D3d, Guest::Maxwell, Guest::Rdna2, Guest::Dxil].map(shaderd_translate::fingerprint);
     assert_eq!(fingerprints(&root), built);
 }

@@ -73,9 +73,9 @@ macro_rules! same_variants {
 }
 
 same_variants! {
-    Guest = Guest { D3d Maxwell Rdna2 }
+    Guest = Guest { D3d Maxwell Rdna2 Dxil }
     Stage = Stage { VertexA Vertex TessControl TessEval Geometry Fragment Compute }
-    Class = SlotClass { ConstantBuffer Sampler ReadOnly ReadWrite Counter }
+    Class = SlotClass { ConstantBuffer Sampler ReadOnly ReadWrite Counter Heap }
     Dimension = Dimension { Buffer D1 D2 D3 Cube }
     Scalar = Scalar { Float Sint Uint }
     Setting = Setting {
@@ -98,13 +98,16 @@ same_variants! {
         Geometry Tessellation MultiViewport LayerFromVertex SampleShading Demote StencilExport
         FullyCovered Interlock SubgroupBallot SubgroupShuffle Clock GeometryPointSize
         TransformFeedback GeometryStreams DynamicIndexing UnboundedArrays NonUniformIndexing
-        NonUniformConstants Residency MinLod
+        NonUniformConstants Residency MinLod Float16 PreserveNan16 PreserveDenormals16
+        PreserveDenormals32 Int64 BufferAtomics64 SharedAtomics64 ImageAtomics64 SubgroupArithmetic
+        SubgroupQuad SubgroupsInAllStages Reconvergence ComputeDerivatives Barycentrics Multiview
+        ShadingRate
     }
     TexelFormat = TexelFormat {
         Rgba32f Rg32f R32f Rgba16f Rg16f R16f R11fG11fB10f
         Rgba16 Rg16 R16 Rgba8 Rg8 R8 Rgb10A2
         Rgba16Snorm Rg16Snorm R16Snorm Rgba8Snorm Rg8Snorm R8Snorm
         Rgba32i Rg32i R32i Rgba16i Rg16i R16i Rgba8i Rg8i R8i
-        Rgba32ui Rg32ui R32ui Rgba16ui Rg16ui R16ui Rgba8ui Rg8ui R8ui Rgb10A2ui
+        Rgba32ui Rg32ui R32ui Rgba16ui Rg16ui R16ui Rgba8ui Rg8ui R8ui Rgb10A2ui R64ui
     }
 }

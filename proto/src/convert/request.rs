@@ -75,7 +75,7 @@ fn shader_from(message: v1::Shader) -> Result<(Shader, Option<Digest>)> {
         None => return Err(InvalidField::new("has neither code nor digest")),
     };
     let shader = Shader {
-        guest: named("guest", message.guest)?,
+        guest: named::<Guest>("guest", message.guest)?.of_code(&code),
         stage: named("stage", message.stage)?,
         code,
         facts: repeated("facts", message.facts)?,

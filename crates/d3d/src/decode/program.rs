@@ -12,12 +12,9 @@ pub struct Program<'a> {
 
 impl<'a> Program<'a> {
     pub fn of(container: &Container<'a>) -> Result<Self, Failure> {
-        let Some(chunk) = container.dxbc else {
-            return Err(match container.dxil {
-                Some(_) => Failure::unsupported("DXIL (Shader Model 6)"),
-                None => Failure::malformed("the container has no SHDR or SHEX chunk"),
-            });
-        };
+        let chunk = container
+            .dxbc
+            .ok_or_else(|| Failure::malformed("the container has no SHDR or SHEX chunk"))?;
         let mut tokens = chunk.tokens();
         let version = Version::read(&mut tokens)?;
         // The length counts itself and the version.

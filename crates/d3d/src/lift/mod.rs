@@ -66,8 +66,12 @@ pub fn lift(code: &[u8], recorder: &mut Recorder) -> Result<Module, Failure> {
     lifter.run(&container)?;
     let mut module = lifter.module;
     module.function = std::mem::take(lifter.b.function);
-    module.modes.floats =
-        FloatRules { preserve_specials: true, flush_denormals32: true, preserve_denormals64: true };
+    module.modes.floats = FloatRules {
+        preserve_specials: true,
+        flush_denormals32: true,
+        preserve_denormals64: true,
+        ..FloatRules::default()
+    };
     Ok(module)
 }
 

@@ -129,11 +129,9 @@ impl<'a> Lifter<'a, '_> {
         }
         let mut written = std::mem::take(&mut self.outputs.streams[0]);
         written.include(&self.outputs.signature, 0)?;
-        for (register, component) in written.words().filter(|_| !has_phase) {
-            let vertex = self.built_in(BuiltIn::InvocationId);
-            let value = self.primitive_word(Word::InputVertex, vertex, register, component);
-            let variable = self.linker().variables(register)[component];
-            self.b.write(variable, value);
+        if !has_phase {
+            let inputs = self.files[Word::InputVertex as usize].registers;
+            self.linker().pass_control_point(&inputs, &written);
         }
         self.linker().store_control_point(&written);
         self.files[Word::OutputVertex as usize].registers = written;

@@ -100,7 +100,7 @@ impl Lifter<'_, '_> {
             Class::ConstantBuffer => Register::ConstantBuffer,
             Class::Sampler => Register::Sampler,
             Class::ReadOnly => Register::Resource,
-            Class::ReadWrite | Class::Counter => Register::Uav,
+            _ => Register::Uav,
         };
         self.add_view(
             operand,

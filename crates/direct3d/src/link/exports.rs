@@ -68,6 +68,12 @@ impl Linker<'_, '_, '_> {
                     Some(SystemValue::ViewportArrayIndex) => {
                         self.export_built_in(BuiltIn::ViewportIndex, [variable; 4])
                     }
+                    Some(SystemValue::ShadingRate) if self.module.stage == Stage::TessEval => {
+                        return Err(Failure::unsupported("a shading rate from a domain shader"));
+                    }
+                    Some(SystemValue::ShadingRate) => {
+                        self.export_built_in(BuiltIn::ShadingRate, [variable; 4])
+                    }
                     Some(SystemValue::PrimitiveId) if self.module.stage == Stage::Geometry => {
                         self.export_built_in(BuiltIn::PrimitiveId, [variable; 4])
                     }

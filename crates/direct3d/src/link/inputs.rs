@@ -37,6 +37,7 @@ impl Linker<'_, '_, '_> {
             (Stage::Fragment, SystemValue::ViewportArrayIndex) => {
                 self.built_in(BuiltIn::ViewportIndex)
             }
+            (Stage::Fragment, SystemValue::ShadingRate) => self.built_in(BuiltIn::ShadingRate),
             _ => return None,
         })
     }

@@ -72,6 +72,16 @@ impl Linker<'_, '_, '_> {
         self.b.inst(op, Type::B32, port.raw().into(), &[vertex])
     }
 
+    /// For a hull shader that has no code for its control points.
+    pub fn pass_control_point(&mut self, inputs: &RegisterSet, outputs: &RegisterSet) {
+        for (register, component) in outputs.words() {
+            let vertex = self.built_in(BuiltIn::InvocationId);
+            let value = self.read_word((Word::InputVertex, inputs), vertex, register, component);
+            let variable = self.variables(register)[component];
+            self.b.write(variable, value);
+        }
+    }
+
     /// Stores this invocation's control point, and leaves the output registers to the constants.
     pub fn store_control_point(&mut self, outputs: &RegisterSet) {
         let vertex = self.built_in(BuiltIn::InvocationId);

@@ -25,6 +25,7 @@ impl TryFrom<String> for Format {
             "R32_SFLOAT" => (Vk::R32_SFLOAT, 4, R32f),
             "D32_SFLOAT" => (Vk::D32_SFLOAT, 4, R32f),
             "S8_UINT" => (Vk::S8_UINT, 1, R8ui),
+            "R64_UINT" => (Vk::R64_UINT, 8, R64ui),
             "R32G32_UINT" => (Vk::R32G32_UINT, 8, Rg32ui),
             "R32G32_SINT" => (Vk::R32G32_SINT, 8, Rg32i),
             "R32G32_SFLOAT" => (Vk::R32G32_SFLOAT, 8, Rg32f),

@@ -4,8 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use shaderd_client::Supply;
 use shaderd_guest::{
-    Answer, Binding, Class, Count, Descriptor, Dimension, ImageShape, Question, Slot, Source,
-    Stage, VertexInput,
+    Answer, Binding, Class, Count, Descriptor, Dimension, HeapView, ImageShape, Question, Slot,
+    Source, Stage, VertexInput,
 };
 
 use super::input_layout::{InputElement, find_attribute};
@@ -36,12 +36,26 @@ struct State {
     bindings: Vec<Register>,
     #[serde(default)]
     input_layout: Vec<InputElement>,
+    #[serde(default)]
+    resource_heap: Vec<HeapSlot>,
+    #[serde(default)]
+    sampler_heap: Vec<HeapSlot>,
+}
+
+#[derive(Deserialize)]
+struct HeapSlot {
+    index: u16,
+    /// The letter of the registers that could hold it.
+    class: Option<char>,
+    #[serde(flatten)]
+    bound: Register,
 }
 
 /// A register, and what is bound to it.
 #[derive(Deserialize)]
 struct Register {
     /// Such as `t3`.
+    #[serde(default)]
     register: String,
     #[serde(default)]
     space: u32,
@@ -92,6 +106,7 @@ impl<'a> Direct3d<'a> {
             Class::Sampler => 's',
             Class::ReadOnly => 't',
             Class::ReadWrite | Class::Counter => 'u',
+            Class::Heap => bail!("a heap has no registers"),
         };
         let name = format!("{letter}{index}");
         let mut registers = self.state(stage)?.bindings.iter();
@@ -103,6 +118,37 @@ impl<'a> Direct3d<'a> {
     fn format(&self, bound: &Register) -> Option<Format> {
         let image = || self.case.inputs.image(bound.resource.as_ref()?).ok();
         bound.format.or_else(|| Some(image()?.format))
+    }
+
+    fn seen_as(
+        &self,
+        bound: &Register,
+        descriptor: Descriptor,
+        is_counter: bool,
+    ) -> Result<Resource> {
+        if is_counter {
+            return Ok(Resource::Words(vec![bound.counter.context("the view has no counter")?]));
+        }
+        if let Some(sampler) = bound.sampler {
+            return Ok(Resource::Sampler(sampler));
+        }
+        if let Some(words) = &bound.words {
+            return Ok(Resource::Words(words.clone()));
+        }
+        if let Descriptor::SampledImage { shape } | Descriptor::StorageImage { shape, .. } =
+            descriptor
+        {
+            ensure!(self.shape(bound) == Some(shape), "the case's view is no {shape:?}");
+        }
+        let name = bound.resource.clone().context("the view has no resource")?;
+        Ok(match bound.view.context("the binding has no view")? {
+            View::Constant | View::Raw | View::Structured | View::Typed => {
+                let start = u64::from(bound.offset);
+                let end = start + u64::from(bound.size.context("the view has no size")?);
+                Resource::Buffer { name, range: start..end, format: bound.format }
+            }
+            _ => Resource::Image { name, layer: bound.layer },
+        })
     }
 
     /// `None` for what is neither an image nor a texel buffer.
@@ -133,29 +179,37 @@ impl Machine for Direct3d<'_> {
 
     fn resource(&self, stage: Stage, binding: &Binding) -> Result<Resource> {
         let bound = self.register(stage, &binding.source)?;
-        if let Source::Slot(Slot { class: Class::Counter, .. }) = binding.source {
-            return Ok(Resource::Words(vec![bound.counter.context("the view has no counter")?]));
+        let is_counter = matches!(binding.source, Source::Slot(Slot { class: Class::Counter, .. }));
+        self.seen_as(bound, binding.descriptor, is_counter)
+    }
+
+    fn heap(&self, stage: Stage, binding: &Binding) -> Result<Vec<Option<Resource>>> {
+        let (state, Source::Slot(first)) = (self.state(stage)?, &binding.source) else {
+            bail!("Direct3D has only registers")
+        };
+        let view = first.heap_view().context("the heap cannot be seen so")?;
+        let slots =
+            if view == HeapView::Sampler { &state.sampler_heap } else { &state.resource_heap };
+        let mut heap =
+            vec![None; slots.iter().map(|slot| usize::from(slot.index) + 1).max().unwrap_or(0)];
+        for HeapSlot { index, class, bound } in slots {
+            let fits = match view {
+                HeapView::Sampler | HeapView::Counter => true,
+                HeapView::UniformBuffer => *class == Some('b'),
+                HeapView::StorageBuffer => matches!(bound.view, Some(View::Raw | View::Structured)),
+                HeapView::UniformTexelBuffer | HeapView::SampledImage => *class == Some('t'),
+                HeapView::StorageTexelBuffer | HeapView::StorageImage => *class == Some('u'),
+            };
+            let has_format = match binding.descriptor {
+                Descriptor::StorageImage { format: Some(format), .. } => {
+                    self.format(bound).is_some_and(|it| it.texel == format)
+                }
+                _ => true,
+            };
+            let resource = self.seen_as(bound, binding.descriptor, view == HeapView::Counter);
+            heap[usize::from(*index)] = resource.ok().filter(|_| fits && has_format);
         }
-        if let Some(sampler) = bound.sampler {
-            return Ok(Resource::Sampler(sampler));
-        }
-        if let Some(words) = &bound.words {
-            return Ok(Resource::Words(words.clone()));
-        }
-        if let Descriptor::SampledImage { shape } | Descriptor::StorageImage { shape, .. } =
-            binding.descriptor
-        {
-            ensure!(self.shape(bound) == Some(shape), "the case's view is no {shape:?}");
-        }
-        let name = bound.resource.clone().context("the view has no resource")?;
-        Ok(match bound.view.context("the binding has no view")? {
-            View::Constant | View::Raw | View::Structured | View::Typed => {
-                let start = u64::from(bound.offset);
-                let end = start + u64::from(bound.size.context("the view has no size")?);
-                Resource::Buffer { name, range: start..end, format: bound.format }
-            }
-            _ => Resource::Image { name, layer: bound.layer },
-        })
+        Ok(heap)
     }
 
     /// An unbounded range ends at the first register that holds nothing. A register that holds

@@ -32,6 +32,11 @@ pub trait Machine {
         Ok(vec![self.resource(stage, binding)?])
     }
 
+    /// What each slot of a descriptor heap holds, if it can be seen as the binding sees it.
+    fn heap(&self, _: Stage, _: &Binding) -> Result<Vec<Option<Resource>>> {
+        anyhow::bail!("the guest has no descriptor heaps")
+    }
+
     /// Where a recipe's vertex input lies in each vertex.
     fn attribute(&self, input: &VertexInput) -> Result<Attribute>;
 
@@ -82,7 +87,7 @@ pub struct Attribute {
 pub fn load(case: &Case) -> Result<Box<dyn Machine + '_>> {
     match case.guest {
         Guest::D3d if d3d9::Direct3d9::runs(case)? => Ok(Box::new(d3d9::Direct3d9::load(case)?)),
-        Guest::D3d => Ok(Box::new(d3d::Direct3d::load(case)?)),
+        Guest::D3d | Guest::Dxil => Ok(Box::new(d3d::Direct3d::load(case)?)),
         Guest::Maxwell => Ok(Box::new(maxwell::Maxwell::load(case)?)),
         Guest::Rdna2 => Ok(Box::new(rdna2::Rdna2::load(case)?)),
     }

@@ -5,7 +5,10 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
 use ash::vk;
-use shaderd_guest::{BindPoint, Descriptor, Dimension, Feature, ImageShape, Module, TexelFormat};
+use shaderd_guest::{
+    BindPoint, Binding, Class, Descriptor, Dimension, Feature, ImageShape, Module, Slot, Source,
+    Stage, TexelFormat,
+};
 
 use super::resources::{Buffer, Resources};
 use super::{Gpu, stage_flag};
@@ -21,9 +24,11 @@ pub struct DescriptorSets {
 struct Entry {
     stages: vk::ShaderStageFlags,
     kind: vk::DescriptorType,
-    views: Vec<View>,
+    /// Only a heap has gaps.
+    views: Vec<Option<View>>,
 }
 
+#[derive(Clone, Copy)]
 enum View {
     Buffer(vk::DescriptorBufferInfo),
     Texels(vk::BufferView),
@@ -40,18 +45,15 @@ impl DescriptorSets {
         let mut entries = BTreeMap::new();
         for &Module { stage, ref recipe, .. } in modules {
             for binding in &recipe.bindings {
-                let view = |resource| view(gpu, resources, binding.descriptor, resource);
-                let views = guest
-                    .resources(stage, binding)
-                    .and_then(|all| all.into_iter().map(view).collect())
-                    .with_context(|| {
-                        format!("cannot bind {} of the {stage} stage", binding.source)
-                    })?;
-                let kind = descriptor_type(binding.descriptor);
-                // The default layout gives each stage its own bindings.
-                let taken =
-                    entries.insert(binding.at, Entry { stages: stage_flag(stage), kind, views });
-                ensure!(taken.is_none(), "the recipes use {:?} twice", binding.at);
+                let entry = entries.entry(binding.at).or_insert_with(|| Entry {
+                    stages: vk::ShaderStageFlags::empty(),
+                    kind: descriptor_type(binding.descriptor),
+                    views: Vec::new(),
+                });
+                let bound = entry.add(gpu, guest, resources, stage, binding);
+                bound.with_context(|| {
+                    format!("cannot bind {} of the {stage} stage", binding.source)
+                })?;
             }
         }
         let Some((last, _)) = entries.last_key_value() else {
@@ -274,8 +276,38 @@ fn allocate(
 }
 
 impl Entry {
+    /// The default layout gives each stage its own bindings, but all of them the same heaps. A
+    /// recipe lists a heap once for each shape in which the module sees it.
+    fn add(
+        &mut self,
+        gpu: &Gpu,
+        guest: &dyn Machine,
+        resources: &mut Resources<'_>,
+        stage: Stage,
+        binding: &Binding,
+    ) -> Result<()> {
+        let all = match binding.source {
+            Source::Slot(Slot { class: Class::Heap, .. }) => guest.heap(stage, binding)?,
+            _ => {
+                ensure!(self.views.is_empty(), "the recipes use {:?} twice", binding.at);
+                guest.resources(stage, binding)?.into_iter().map(Some).collect()
+            }
+        };
+        self.stages |= stage_flag(stage);
+        self.views.resize(self.views.len().max(all.len()), None);
+        for (place, resource) in self.views.iter_mut().zip(all) {
+            if let Some(resource) = resource {
+                *place = Some(view(gpu, resources, binding.descriptor, resource)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// No shader reads a gap, so any other descriptor can fill it.
     fn write(&self, gpu: &Gpu, set: vk::DescriptorSet, binding: u32) {
+        let Some(filler) = self.views.iter().flatten().next() else { return };
         for (element, view) in (0..).zip(&self.views) {
+            let view = view.as_ref().unwrap_or(filler);
             let write = vk::WriteDescriptorSet::default()
                 .dst_set(set)
                 .dst_binding(binding)

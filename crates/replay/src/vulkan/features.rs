@@ -25,10 +25,26 @@ const LAYER: Extension = Extension(ext::shader_viewport_index_layer::NAME, None)
 const FEEDBACK: Extension = Extension(ext::transform_feedback::NAME, None);
 const STENCIL: Extension = Extension(ext::shader_stencil_export::NAME, None);
 
+const FLOAT16: Extension = Extension(khr::shader_float16_int8::NAME, Some(vk::API_VERSION_1_2));
+const ATOMICS64: Extension = Extension(khr::shader_atomic_int64::NAME, Some(vk::API_VERSION_1_2));
+const IMAGE_ATOMICS64: Extension = Extension(ext::shader_image_atomic_int64::NAME, None);
+const RECONVERGENCE: Extension = Extension(khr::shader_maximal_reconvergence::NAME, None);
+const DERIVATIVES: Extension = Extension(c"VK_KHR_compute_shader_derivatives", None);
+const BARYCENTRICS: Extension = Extension(khr::fragment_shader_barycentric::NAME, None);
+const SHADING_RATE: Extension = Extension(khr::fragment_shading_rate::NAME, None);
+
 fn extension(feature: Feature) -> Option<Extension> {
     use Feature::*;
     Some(match feature {
-        PreserveNan32 | PreserveNan64 | FlushDenormals32 | PreserveDenormals64 => FLOAT_CONTROLS,
+        PreserveNan16 | PreserveNan32 | PreserveNan64 | FlushDenormals32 => FLOAT_CONTROLS,
+        PreserveDenormals16 | PreserveDenormals32 | PreserveDenormals64 => FLOAT_CONTROLS,
+        Float16 => FLOAT16,
+        BufferAtomics64 | SharedAtomics64 => ATOMICS64,
+        ImageAtomics64 => IMAGE_ATOMICS64,
+        Reconvergence => RECONVERGENCE,
+        ComputeDerivatives => DERIVATIVES,
+        Barycentrics => BARYCENTRICS,
+        ShadingRate => SHADING_RATE,
         RobustBuffers | RobustImages => ROBUSTNESS,
         Demote => DEMOTE,
         DynamicIndexing | UnboundedArrays | NonUniformIndexing | NonUniformConstants => INDEXING,
@@ -53,6 +69,15 @@ struct Switches {
     clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static>,
     feedback: vk::PhysicalDeviceTransformFeedbackFeaturesEXT<'static>,
     indexing: vk::PhysicalDeviceDescriptorIndexingFeatures<'static>,
+    multiview: vk::PhysicalDeviceMultiviewFeatures<'static>,
+    halves: vk::PhysicalDeviceShaderFloat16Int8Features<'static>,
+    atomics: vk::PhysicalDeviceShaderAtomicInt64Features<'static>,
+    image_atomics: vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT<'static>,
+    reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
+    /// The KHR extension took this structure over.
+    derivatives: vk::PhysicalDeviceComputeShaderDerivativesFeaturesNV<'static>,
+    barycentrics: vk::PhysicalDeviceFragmentShaderBarycentricFeaturesKHR<'static>,
+    shading_rate: vk::PhysicalDeviceFragmentShadingRateFeaturesKHR<'static>,
     size_control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
 }
 
@@ -114,39 +139,49 @@ impl Switches {
                 &mut interlock.fragment_shader_pixel_interlock,
                 &mut interlock.fragment_shader_sample_interlock,
             ],
-            PreserveNan32 | PreserveNan64 | FlushDenormals32 | PreserveDenormals64
-            | LayerFromVertex | StencilExport | FullyCovered | SubgroupBallot | SubgroupShuffle => {
-                Vec::new()
-            }
+            Float16 => vec![&mut self.halves.shader_float16],
+            Int64 => vec![&mut core.shader_int64],
+            BufferAtomics64 => vec![&mut self.atomics.shader_buffer_int64_atomics],
+            SharedAtomics64 => vec![&mut self.atomics.shader_shared_int64_atomics],
+            ImageAtomics64 => vec![&mut self.image_atomics.shader_image_int64_atomics],
+            Reconvergence => vec![&mut self.reconvergence.shader_maximal_reconvergence],
+            ComputeDerivatives => vec![&mut self.derivatives.compute_derivative_group_linear],
+            Barycentrics => vec![&mut self.barycentrics.fragment_shader_barycentric],
+            ShadingRate => vec![&mut self.shading_rate.primitive_fragment_shading_rate],
+            Multiview => vec![
+                &mut self.multiview.multiview,
+                &mut self.multiview.multiview_geometry_shader,
+                &mut self.multiview.multiview_tessellation_shader,
+            ],
+            PreserveNan16 | PreserveNan32 | PreserveNan64 | FlushDenormals32
+            | PreserveDenormals16 | PreserveDenormals32 | PreserveDenormals64 | LayerFromVertex
+            | StencilExport | FullyCovered | SubgroupBallot | SubgroupShuffle
+            | SubgroupArithmetic | SubgroupQuad | SubgroupsInAllStages => Vec::new(),
         }
     }
 
     /// Links the structures whose extensions are `present`.
     fn chain(&mut self, present: impl Fn(Extension) -> bool) -> vk::PhysicalDeviceFeatures2<'_> {
-        let mut chain =
-            vk::PhysicalDeviceFeatures2::default().features(self.core).push_next(&mut self.draw);
-        if present(ROBUSTNESS) {
-            chain = chain.push_next(&mut self.robust);
-        }
-        if present(DEMOTE) {
-            chain = chain.push_next(&mut self.demote);
-        }
-        if present(INTERLOCK) {
-            chain = chain.push_next(&mut self.interlock);
-        }
-        if present(FEEDBACK) {
-            chain = chain.push_next(&mut self.feedback);
-        }
-        if present(INDEXING) {
-            chain = chain.push_next(&mut self.indexing);
-        }
-        if present(CLOCK) {
-            chain = chain.push_next(&mut self.clock);
-        }
-        if present(SIZE_CONTROL) {
-            chain = chain.push_next(&mut self.size_control);
-        }
-        chain
+        let optional: [(_, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); _] = [
+            (ROBUSTNESS, &mut self.robust),
+            (DEMOTE, &mut self.demote),
+            (INTERLOCK, &mut self.interlock),
+            (FEEDBACK, &mut self.feedback),
+            (INDEXING, &mut self.indexing),
+            (CLOCK, &mut self.clock),
+            (SIZE_CONTROL, &mut self.size_control),
+            (FLOAT16, &mut self.halves),
+            (ATOMICS64, &mut self.atomics),
+            (IMAGE_ATOMICS64, &mut self.image_atomics),
+            (RECONVERGENCE, &mut self.reconvergence),
+            (DERIVATIVES, &mut self.derivatives),
+            (BARYCENTRICS, &mut self.barycentrics),
+            (SHADING_RATE, &mut self.shading_rate),
+        ];
+        let chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
+        let chain = chain.push_next(&mut self.draw).push_next(&mut self.multiview);
+        let offered = optional.into_iter().filter(|&(extension, _)| present(extension));
+        offered.fold(chain, |chain, (_, structure)| chain.push_next(structure))
     }
 }
 
@@ -176,6 +211,18 @@ impl Properties {
             }
             Feature::PreserveDenormals64 => {
                 independent && floats.shader_denorm_preserve_float64 != 0
+            }
+            Feature::PreserveNan16 => floats.shader_signed_zero_inf_nan_preserve_float16 != 0,
+            Feature::PreserveDenormals16 => {
+                independent && floats.shader_denorm_preserve_float16 != 0
+            }
+            Feature::PreserveDenormals32 => {
+                independent && floats.shader_denorm_preserve_float32 != 0
+            }
+            Feature::SubgroupArithmetic => subgroups_can(vk::SubgroupFeatureFlags::ARITHMETIC),
+            Feature::SubgroupQuad => subgroups_can(vk::SubgroupFeatureFlags::QUAD),
+            Feature::SubgroupsInAllStages => {
+                subgroups.supported_stages.contains(vk::ShaderStageFlags::ALL_GRAPHICS)
             }
             Feature::FullyCovered => conservative.fully_covered_fragment_shader_input_variable != 0,
             Feature::SubgroupBallot => subgroups_can(vk::SubgroupFeatureFlags::BALLOT),
@@ -238,7 +285,9 @@ impl Profile {
         unsafe { instance.get_physical_device_properties2(device, &mut chain) };
 
         let offered = |&feature: &Feature| {
-            extension(feature).is_none_or(present)
+            // Before Vulkan 1.2 its extension would need others.
+            (feature != Feature::ShadingRate || version >= vk::API_VERSION_1_2)
+                && extension(feature).is_none_or(present)
                 && properties.allow(feature)
                 && switches.of(feature).into_iter().all(|switch| *switch != 0)
         };

@@ -21,6 +21,14 @@ const ESSENTIAL: &[&str] = &[
     "unbounded_arrays",
     "non_uniform_indexing",
     "non_uniform_constants",
+    // Direct3D 12 offers these only where the device has them.
+    "int64",
+    "buffer_atomics64",
+    "shared_atomics64",
+    "subgroup_arithmetic",
+    "subgroup_ballot",
+    "subgroup_quad",
+    "subgroup_shuffle",
 ];
 
 pub fn check_results(names: &[String], count: usize) -> Run {

@@ -5,6 +5,7 @@ mod checks;
 mod direct3d;
 mod direct3d9;
 mod direct3d_scenes;
+mod dxil;
 mod imports;
 mod maxwell;
 mod maxwell_state;

@@ -129,7 +129,7 @@ fn failures_name_their_cause_instruction_and_offset() {
         assemble(&PHASES.replace("instance_count 3", "instance_count 129")),
         assemble(&CLASSES.replace("fcall 0", "fcall 1")),
         assemble("ps_5_0; dcl_interface 200, 1, 0x400000"),
-        container(&[(b"DXIL", vec![0; 16])]),
+        container(&[(b"DXIL", vec![0; 32])]),
         container(&[(b"RTS0", vec![0; 16])]),
     ];
     let messages = cases.map(|code| outcome(code).unwrap_err().to_string());

@@ -266,7 +266,7 @@ pub(super) fn texel_bytes(format: TexelFormat) -> u32 {
         Rg8 | Rg8Snorm | Rg8i | Rg8ui | R16f | R16 | R16Snorm | R16i | R16ui => 2,
         Rgba8 | Rgba8Snorm | Rgba8i | Rgba8ui | Rg16f | Rg16 | Rg16Snorm | Rg16i | Rg16ui => 4,
         R32f | R32i | R32ui | R11fG11fB10f | Rgb10A2 | Rgb10A2ui => 4,
-        Rgba16f | Rgba16 | Rgba16Snorm | Rgba16i | Rgba16ui | Rg32f | Rg32i | Rg32ui => 8,
+        Rgba16f | Rgba16 | Rgba16Snorm | Rgba16i | Rgba16ui | Rg32f | Rg32i | Rg32ui | R64ui => 8,
         Rgba32f | Rgba32i | Rgba32ui => 16,
     }
 }

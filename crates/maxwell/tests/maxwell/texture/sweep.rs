@@ -28,8 +28,10 @@ fn pick<T: Copy>(random: &mut TestRng, all: &[T]) -> T {
 }
 
 fn client(random: &mut TestRng) -> Client {
-    let (dimension, format) =
-        (pick(random, Dimension::VARIANTS), pick(random, TexelFormat::VARIANTS));
+    let (dimension, format) = (
+        pick(random, Dimension::VARIANTS),
+        pick(random, &TexelFormat::VARIANTS[..TexelFormat::R64ui as usize]),
+    );
     let format = pick(random, &[format, TexelFormat::single(format.scalar())]);
     let [arrayed, multisampled, is_normalized] = [(); 3].map(|()| pick(random, &[false, true]));
     let shape = ImageShape {

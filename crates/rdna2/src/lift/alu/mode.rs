@@ -233,6 +233,7 @@ impl Modes {
             preserve_specials: true,
             flush_denormals32: self.host_flushes,
             preserve_denormals64: true,
+            ..FloatRules::default()
         }
     }
 }
