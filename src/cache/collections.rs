@@ -13,7 +13,7 @@ use super::key::ShaderKey;
 use super::sources::targets::{self, Targets};
 use super::sources::{Attachments, Collection, Program};
 use super::variants::{Variant, stored_modules};
-use super::versions::Version;
+use super::versions::Pinned;
 use super::{Cache, Progress, Sink, contain_panic};
 use crate::pool::Owner;
 use crate::store::{Stored, Table};
@@ -61,13 +61,14 @@ impl Cache {
     /// the code that a dependency is about.
     pub(super) fn stored_variants(
         &self,
-        version: &Version,
+        versions: &Pinned,
         program: &Program,
         target: &Target,
     ) -> Option<Vec<Option<Arc<Variant>>>> {
         let table = self.source_table().ok()?;
-        let lists =
-            Vec::from_iter(program.keys.iter().map(|&key| self.variants.list(version, key)));
+        let lists = Vec::from_iter(
+            program.keys.iter().map(|&key| self.variants.list(&versions[key.guest], key)),
+        );
         let mut stages = program.stages(table)?;
         for (index, key) in program.keys.iter().enumerate() {
             if stages[index].is_read_by_neighbour(&stages) || lists[index].reads_past_extent() {
@@ -86,12 +87,12 @@ impl Cache {
     /// Looks a stored program up as a client would, in the background.
     pub(super) fn look_up_stored(
         self: &Arc<Self>,
-        version: &Arc<Version>,
+        versions: &Pinned,
         program: &Program,
         open: &OpenCollection,
         owner: &Owner,
     ) -> Option<Progress> {
-        if let Some(reply) = self.stored_hit(version, program, open) {
+        if let Some(reply) = self.stored_hit(versions, program, open) {
             return Some(Progress::Answered(reply));
         }
         let Target { host, layout } = open.target.clone();
@@ -99,22 +100,22 @@ impl Cache {
             Request { shaders: program.shaders(self.source_table().ok()?)?, host, layout };
         let mut lookup = Lookup::new(request).with_priority(Priority::Background);
         (lookup.cache_only, lookup.omit_output) = (open.cache_only, open.omit_output);
-        Some(self.begin(version.clone(), lookup, owner, false))
+        Some(self.begin(versions.clone(), lookup, owner, false))
     }
 
     /// The reply, if every stage has output. The modules are as stored, if they may be.
     fn stored_hit(
         &self,
-        version: &Version,
+        versions: &Pinned,
         program: &Program,
         open: &OpenCollection,
     ) -> Option<v1::Reply> {
-        let table = version.output.as_ref()?;
-        let variants = self.stored_variants(version, program, &open.target)?;
+        let variants = self.stored_variants(versions, program, &open.target)?;
         let variants = variants.into_iter().collect::<Option<Vec<_>>>()?;
         let mut stages = Vec::with_capacity(variants.len());
         for (key, variant) in program.keys.iter().zip(&variants) {
-            let hash = variant.result.as_ref().ok()?;
+            let (table, hash) =
+                (versions[key.guest].output.as_ref()?, variant.result.as_ref().ok()?);
             let identity = Identity { digest: key.digest, extent: variant.extent };
             let mut output = v1::StageOutput::new(key.stage, identity, true);
             if !open.omit_output {
@@ -141,7 +142,7 @@ impl Cache {
         open: &OpenCollection,
         sink: &Sink<v1::CollectionBatch>,
     ) -> io::Result<()> {
-        let versions = self.versions.all();
+        let versions = self.versions.pin_all();
         let codegen_versions = versions.iter().map(|version| version.describe()).collect();
         let first = v1::CollectionBatch { codegen_versions, ..Default::default() };
         let Ok(table) = self.source_table() else { return sink.send(first) };
@@ -151,7 +152,7 @@ impl Cache {
         sink.send(v1::CollectionBatch { total, ..first })?;
 
         let attachments = Attachments::of(table, collection);
-        let mut targets = vec![None; versions.len()];
+        let mut targets = vec![None; versions.iter().len()];
         let mut programs = entries.into_iter().filter_map(|it| Program::read(table, it)).peekable();
         while programs.peek().is_some() {
             let (mut batch, mut bytes, mut misses) = (Vec::new(), 0, 0);
@@ -161,8 +162,7 @@ impl Cache {
             {
                 let Some(guest) = program.guest() else { continue };
                 self.note_target(table, &program, open, &mut targets[guest as usize]);
-                let progress =
-                    self.look_up_stored(&versions[guest as usize], &program, open, &sink.owner);
+                let progress = self.look_up_stored(&versions, &program, open, &sink.owner);
                 let Some(progress) = progress else { continue };
                 let attachments = attachments.read(table, &program);
                 bytes += attachments.iter().map(Message::encoded_len).sum::<usize>();

@@ -13,7 +13,7 @@ use super::key::ShaderKey;
 use super::miss::{Miss, daemon_panicked};
 use super::recency::Time;
 use super::variants::{Found, Output, Variant};
-use super::versions::Version;
+use super::versions::{Pinned, Version};
 use super::{Cache, contain_panic, sources};
 use crate::pool::Owner;
 
@@ -59,7 +59,7 @@ struct Arrival {
 struct Unfinished {
     owner: Owner,
     cache: Arc<Cache>,
-    version: Arc<Version>,
+    versions: Pinned,
     lookup: Arc<Lookup>,
     arrival: Arrival,
     states: Vec<State>,
@@ -69,14 +69,14 @@ impl Cache {
     /// Does all that can be done without translating. The request must be valid.
     pub fn lookup(self: &Arc<Self>, lookup: Lookup, owner: &Owner) -> Progress {
         let shaders = &lookup.request.shaders;
-        let (version, stage) = (self.versions.pin(shaders[0].guest), shaders[0].stage);
+        let (versions, stage) = (self.versions.pin_all(), shaders[0].stage);
         if shaders.iter().map(|shader| shader.code.len()).sum::<usize>() <= INLINE_CODE_BYTES {
-            return self.begin(version, lookup, owner, true);
+            return self.begin(versions, lookup, owner, true);
         }
         let (cache, owner) = (self.clone(), owner.clone());
         Progress::Unfinished(Box::pin(async move {
             let (pool, its) = (cache.flights.pool(lookup.priority), (cache.clone(), owner.clone()));
-            match pool.run(&owner, move || its.0.begin(version, lookup, &its.1, true)).await {
+            match pool.run(&owner, move || its.0.begin(versions, lookup, &its.1, true)).await {
                 Some(progress) => progress.reply().await,
                 None => v1::Reply::failed(stage, &daemon_panicked()),
             }
@@ -85,7 +85,7 @@ impl Cache {
 
     pub(super) fn begin(
         self: &Arc<Self>,
-        version: Arc<Version>,
+        versions: Pinned,
         mut lookup: Lookup,
         owner: &Owner,
         from_client: bool,
@@ -106,14 +106,14 @@ impl Cache {
             Ok(_) if first_unknown.is_some_and(|stage| stage < shader.stage) => {
                 State::Needs(None, Vec::new())
             }
-            Ok(key) => self.look_up(&version, &lookup, shader, key, arrival.at),
+            Ok(key) => self.look_up(&versions[shader.guest], &lookup, shader, key, arrival.at),
         };
         let states: Vec<_> = shaders.iter().zip(keys).map(state).collect();
         if lookup.cache_only || !states.iter().any(|state| matches!(state, State::Missing(_))) {
             return Progress::Answered(self.reply(&lookup, arrival, states));
         }
         let (cache, lookup, owner) = (self.clone(), Arc::new(lookup), owner.clone());
-        let unfinished = Unfinished { owner, cache, version, lookup, arrival, states };
+        let unfinished = Unfinished { owner, cache, versions, lookup, arrival, states };
         Progress::Unfinished(unfinished.finish().boxed())
     }
 
@@ -243,13 +243,14 @@ impl State {
 impl Unfinished {
     /// Translates the missing stages side by side.
     async fn finish(self) -> v1::Reply {
-        let Self { owner, cache, version, lookup, arrival, states } = self;
+        let Self { owner, cache, versions, lookup, arrival, states } = self;
         let settle = |(index, state)| {
-            let (cache, version, lookup) = (cache.clone(), version.clone(), lookup.clone());
-            let owner = &owner;
+            let (cache, lookup) = (cache.clone(), lookup.clone());
+            let (owner, versions) = (&owner, &versions);
             async move {
                 match state {
                     State::Missing(key) => {
+                        let version = versions[key.guest].clone();
                         Miss { cache, version, lookup, index, key }.settle(owner).await
                     }
                     settled => settled,

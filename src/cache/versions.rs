@@ -40,6 +40,24 @@ impl Version {
     }
 }
 
+/// Every guest's version at one moment: the stages of a Direct3D program may be of two.
+#[derive(Clone)]
+pub struct Pinned([Arc<Version>; Guest::VARIANTS.len()]);
+
+impl Pinned {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Arc<Version>> {
+        self.0.iter()
+    }
+}
+
+impl std::ops::Index<Guest> for Pinned {
+    type Output = Arc<Version>;
+
+    fn index(&self, guest: Guest) -> &Arc<Version> {
+        &self.0[guest as usize]
+    }
+}
+
 pub struct Versions {
     bumping: Mutex<()>,
     /// In the order of `Guest`.
@@ -88,6 +106,10 @@ impl Versions {
 
     pub fn pin(&self, guest: Guest) -> Arc<Version> {
         self.current[guest as usize].read().clone()
+    }
+
+    pub fn pin_all(&self) -> Pinned {
+        Pinned(std::array::from_fn(|index| self.current[index].read().clone()))
     }
 
     /// In the order of `Guest`.

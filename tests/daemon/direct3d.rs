@@ -220,3 +220,37 @@ async fn a_disk_that_fills_midway_fails_no_request_and_costs_only_what_did_not_f
         sandbox.json(&["stop"]);
     }
 }
+
+#[tokio::test]
+async fn dxil_is_prewarmed_by_file_and_has_its_own_version_within_a_program_of_both() {
+    let sandbox = Sandbox::new();
+    let read = |name: &str| fs::read(sample(&format!("../guests/{name}.bin"))).unwrap();
+    let [vertex, pixel] = ["fxc5/basic_triangles/vertex", "dxc/basic_triangles/fragment"].map(read);
+    sandbox.write("dump/0123456789abcdef.dxbc", &vertex);
+    sandbox.write("dump/fedcba9876543210.dxil", &pixel);
+    sandbox.write(
+        "dump/0000000000000001.lib.dxil",
+        fs::read(sample("../dxil/refused/library.dxil")).unwrap(),
+    );
+    assert_eq!(
+        prewarmed(&sandbox.json(&["prewarm", sandbox.path("dump").to_str().unwrap()])),
+        [2, 0, 1, 0]
+    );
+
+    // As a client that does not look into containers would send them.
+    let shaders = [(Stage::Vertex, vertex), (Stage::Fragment, pixel)];
+    let shaders = shaders
+        .map(|(stage, code)| Shader { guest: Guest::D3d, ..Shader::new(Guest::D3d, stage, code) });
+    let (client, program) = (sandbox.client().await, Lookup::new(Request::new(shaders.into())));
+    for (bumped, translations) in [(Guest::Dxil, 3), (Guest::D3d, 4), (Guest::Maxwell, 4)] {
+        let Reply::Done(stages) = client.lookup(&program).await.unwrap() else {
+            panic!("not done")
+        };
+        assert!(stages.iter().all(|stage| stage.hit));
+        client.bump(Some(bumped)).await.unwrap();
+        let settled = async || {
+            Some(client.stats().await.unwrap()).filter(|it| it.pending == 0 && it.entries == 2)
+        };
+        assert_eq!(until(settled).await.translations, translations, "{bumped}");
+    }
+}

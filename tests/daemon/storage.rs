@@ -124,7 +124,7 @@ async fn the_frozen_store_of_format_1_opens() {
 
     let daemon = Daemon::start(&sandbox).await;
     let epochs = daemon.client.daemon().codegen_versions.iter().map(|version| version.epoch);
-    assert_eq!(Vec::from_iter(epochs), [0, 1, 0]);
+    assert_eq!(Vec::from_iter(epochs), [0, 1, 0, 0]);
     assert!(daemon.output(&with_facts).await.hit);
     assert!(matches!(daemon.ask(&lookup("bad.").cache_only()).await, Reply::Failed(_)));
     let by_digest = lookup("").by_digest(Stage::Compute, Digest::of(long.as_bytes()));

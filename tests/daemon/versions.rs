@@ -110,7 +110,7 @@ async fn a_client_sees_each_change_of_version_and_the_daemons_end() {
     let mut watch = daemon.client.watch_versions().await.unwrap();
     assert_eq!(watch.next().await.unwrap(), daemon.client.daemon().codegen_versions);
     daemon.client.bump(Some(Guest::Maxwell)).await.unwrap();
-    assert!(watch.next().await.unwrap().iter().map(|version| version.epoch).eq([0, 1, 0]));
+    assert!(watch.next().await.unwrap().iter().map(|version| version.epoch).eq([0, 1, 0, 0]));
     daemon.stop.cancel();
     assert!(matches!(watch.next().await, Err(Error::Unavailable(_))));
 }

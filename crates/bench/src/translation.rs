@@ -1,7 +1,9 @@
 //! `shaderd-bench translate`
 
+use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -20,6 +22,10 @@ pub struct Options {
     /// `NANOSECONDS OUTPUT_BYTES PATH`, or `- - PATH` if it cannot translate it
     #[arg(long, value_name = "COMMAND")]
     peer: Option<String>,
+    /// Compare with shaderd's own time for each file's twin in this folder: the file whose last two
+    /// path components are the same
+    #[arg(long, value_name = "DIR", conflicts_with = "peer")]
+    twins: Option<PathBuf>,
     /// How often shaderd and the peer take turns
     #[arg(long, default_value = "3")]
     rounds: NonZeroU32,
@@ -43,10 +49,13 @@ type Costs = Vec<Option<Cost>>;
 
 pub fn run(options: &Options) -> Result<()> {
     let items = workload::load(&options.paths)?;
+    let twins = options.twins.as_ref().map(|folder| twins(&items, folder)).transpose()?;
+    let other = options.peer.as_ref().map(|_| "peer").or(twins.as_ref().map(|_| "twins"));
     let (mut ours, mut theirs) = (vec![None; items.len()], vec![None; items.len()]);
     for _ in 0..options.rounds.get() {
         for _ in 0..options.passes.get() {
             keep_least(&mut ours, items.iter().map(measure));
+            keep_least(&mut theirs, twins.iter().flatten().map(|twin| measure(twin.as_ref()?)));
         }
         if let Some(command) = &options.peer {
             keep_least(&mut theirs, peer::measure(command, &items, options.passes)?);
@@ -55,11 +64,11 @@ pub fn run(options: &Options) -> Result<()> {
 
     let count = |costs: &Costs| costs.iter().flatten().count();
     println!("{} files, of which shaderd translates {}", items.len(), count(&ours));
-    if options.peer.is_some() {
+    if let Some(other) = other {
         let translated = count(&theirs);
         let both = |(a, b): (&Option<Cost>, &Option<Cost>)| a.zip(*b).unzip();
         (ours, theirs) = ours.iter().zip(&theirs).map(both).unzip();
-        println!("the peer translates {translated}, and both translate {}", count(&ours));
+        println!("{other}: {translated} translate, and {} on both sides", count(&ours));
     }
     ensure!(count(&ours) > 0, "there is nothing to measure");
 
@@ -69,13 +78,24 @@ pub fn run(options: &Options) -> Result<()> {
     );
     let our_row = summary(&ours);
     print_row("shaderd", our_row, [1, 1, 1, 0]);
-    if options.peer.is_some() {
+    if let Some(other) = other {
         let their_row = summary(&theirs);
-        print_row("peer", their_row, [1, 1, 1, 0]);
-        print_row("peer / shaderd", std::array::from_fn(|i| their_row[i] / our_row[i]), [2; 4]);
+        print_row(other, their_row, [1, 1, 1, 0]);
+        print_row(
+            &format!("{other} / shaderd"),
+            std::array::from_fn(|i| their_row[i] / our_row[i]),
+            [2; 4],
+        );
     }
     print_slowest(&items, &ours, options.slowest);
     Ok(())
+}
+
+fn twins(items: &[Item], folder: &Path) -> Result<Vec<Option<Item>>> {
+    let name = |item: &Item| Vec::from_iter(item.path.iter().rev().take(2).map(OsStr::to_owned));
+    let all = workload::load(&[folder.to_owned()])?;
+    let mut by_name: HashMap<_, _> = all.into_iter().map(|item| (name(&item), item)).collect();
+    Ok(items.iter().map(|item| by_name.remove(&name(item))).collect())
 }
 
 /// Freeing the output counts, as it does for the peer.

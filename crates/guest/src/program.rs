@@ -54,15 +54,15 @@ impl Guest {
     #[must_use]
     pub fn of_code(self, code: &[u8]) -> Self {
         match self {
-            Self::D3d | Self::Dxil if !code.is_empty() => {
-                if has_dxil_chunk(code) {
-                    Self::Dxil
-                } else {
-                    Self::D3d
-                }
-            }
-            _ => self,
+            _ if !self.is_direct3d() || code.is_empty() => self,
+            _ if has_dxil_chunk(code) => Self::Dxil,
+            _ => Self::D3d,
         }
+    }
+
+    /// One program can have stages of both.
+    fn is_direct3d(self) -> bool {
+        matches!(self, Self::D3d | Self::Dxil)
     }
 }
 
@@ -222,7 +222,9 @@ impl Request {
             if shader.stage == Stage::Compute && self.shaders.len() > 1 {
                 return Err(InvalidRequest::LinkedCompute);
             }
-            if shader.guest != first.guest {
+            if shader.guest != first.guest
+                && !(shader.guest.is_direct3d() && first.guest.is_direct3d())
+            {
                 return Err(InvalidRequest::MixedGuests(first.guest, shader.guest));
             }
             validate_facts(shader)?;
@@ -271,6 +273,8 @@ mod tests {
         let mut mixed = program(&[Vertex, Fragment]);
         mixed.shaders[1].guest = Guest::Rdna2;
         assert_eq!(mixed.validate(), Err(InvalidRequest::MixedGuests(Guest::D3d, Guest::Rdna2)));
+        mixed.shaders[1].guest = Guest::Dxil;
+        assert_eq!(mixed.validate(), Ok(()));
     }
 
     #[test]

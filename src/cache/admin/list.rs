@@ -68,15 +68,15 @@ impl Cache {
         shaders: &mut Shaders,
     ) {
         let (mut is_whole, mut has_failed) = (true, false);
-        if let Some(guest) = program.guest() {
-            let version = self.versions.pin(guest);
-            let variants = self.stored_variants(&version, program, targets.of(program)[0]);
+        if program.guest().is_some() {
+            let versions = self.versions.pin_all();
+            let variants = self.stored_variants(&versions, program, targets.of(program)[0]);
             let mut variants = variants.into_iter().flatten();
             for &key in &program.keys {
                 let variant = variants.next().flatten();
                 let result = variant.as_ref().map(|variant| variant.result.as_ref());
                 let failure = result.and_then(Result::err);
-                if let (Some(Ok(hash)), Some(output)) = (result, &version.output) {
+                if let (Some(Ok(hash)), Some(output)) = (result, &versions[key.guest].output) {
                     let bytes = tally.size(output, &modules_key(hash.as_bytes()));
                     tally.summary.output_bytes += bytes.unwrap_or(0);
                 }

@@ -21,7 +21,7 @@ use crate::cache::miss::{Outcome, translate};
 use crate::cache::recency::Time;
 use crate::cache::sources::Program;
 use crate::cache::sources::targets::Targets;
-use crate::cache::versions::Version;
+use crate::cache::versions::Pinned;
 use crate::platform::priority;
 use crate::pool::{self, Owner, Pool};
 use crate::store::{Entry, Table};
@@ -51,7 +51,7 @@ const INTERRUPTED: io::ErrorKind = io::ErrorKind::Interrupted;
 struct Pass<'a> {
     cache: &'a Cache,
     sources: &'a Table,
-    versions: Vec<Arc<Version>>,
+    versions: Pinned,
     /// Started by the first miss.
     pool: Option<Pool>,
     /// The shaders that the workers have, and the time that each one's output inherits.
@@ -64,7 +64,7 @@ struct Pass<'a> {
 impl<'a> Pass<'a> {
     fn new(cache: &'a Cache) -> io::Result<Self> {
         let (sender, outcomes) = mpsc::channel();
-        let (sources, versions) = (cache.source_table()?, cache.versions.all());
+        let (sources, versions) = (cache.source_table()?, cache.versions.pin_all());
         let running = HashMap::new();
         Ok(Self {
             cache,
@@ -117,7 +117,7 @@ impl<'a> Pass<'a> {
         let mut programs = Vec::new();
         for program in Program::scan(self.sources, &[kind::PROGRAM]) {
             self.go_on()?;
-            if program.guest().is_some_and(|guest| guests.contains(&guest)) {
+            if program.keys.iter().any(|key| guests.contains(&key.guest)) {
                 let time = program.keys.iter().filter_map(|key| self.last_use(key)).min();
                 programs.extend(time.map(|time| (time, program.entry)));
             }
@@ -128,9 +128,8 @@ impl<'a> Pass<'a> {
 
     /// Starts on each stage that lacks output, and was not evicted.
     fn translate(&mut self, program: &Program, target: &Target) -> io::Result<()> {
-        let version = self.versions[program.keys[0].guest as usize].clone();
-        let variants = self.cache.stored_variants(&version, program, target);
-        if version.output.is_none() || variants.is_none_or(|it| it.iter().all(Option::is_some)) {
+        let variants = self.cache.stored_variants(&self.versions, program, target);
+        if variants.is_none_or(|it| it.iter().all(Option::is_some)) {
             return Ok(());
         }
         let Some(shaders) = program.shaders(self.sources) else { return Ok(()) };
@@ -138,7 +137,10 @@ impl<'a> Pass<'a> {
             Arc::new(Request { shaders, host: target.host, layout: target.layout.clone() });
         let most = 2 * self.cache.workers.get();
         for (index, (shader, stored)) in request.shaders.iter().zip(&program.keys).enumerate() {
-            let Some(time) = self.last_use(stored) else { continue };
+            let version = self.versions[stored.guest].clone();
+            let Some(time) = self.last_use(stored).filter(|_| version.output.is_some()) else {
+                continue;
+            };
             // This build may find another extent, and so another digest.
             let Some(identity) = self.cache.identify(shader) else { continue };
             let key = ShaderKey { digest: identity.digest, ..*stored };
@@ -178,7 +180,7 @@ impl<'a> Pass<'a> {
             self.cache.counters.translations.fetch_add(1, Relaxed);
             if let (Some(time), Outcome::Translated(output)) = (self.running.remove(&key), outcome)
             {
-                let version = &self.versions[key.guest as usize];
+                let version = &self.versions[key.guest];
                 self.cache.keep_output(version, key, &output, time, Priority::Background);
             }
         }

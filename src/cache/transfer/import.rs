@@ -74,9 +74,9 @@ impl Cache {
                 for target in targets.of(&program) {
                     let mut open = OpenCollection::new("", target.clone());
                     open.omit_output = true;
-                    let version = self.versions.pin(program.guest()?);
+                    let versions = program.guest().map(|_| self.versions.pin_all())?;
                     replies.push(
-                        self.look_up_stored(&version, &program, &open, &sink.owner)?
+                        self.look_up_stored(&versions, &program, &open, &sink.owner)?
                             .reply()
                             .await
                             .outcome?,

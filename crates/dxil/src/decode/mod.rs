@@ -13,7 +13,7 @@ mod instruction;
 mod metadata;
 mod module;
 mod operation;
-mod stream;
+pub mod stream;
 mod types;
 
 use shaderd_direct3d::{Container, Version};
@@ -35,7 +35,7 @@ type Decoded<T = ()> = Result<T, Failure>;
 #[derive(Clone, Copy, Debug)]
 pub struct Program<'a> {
     pub version: Version,
-    bitcode: &'a [u8],
+    pub bitcode: &'a [u8],
     offset: u32,
 }
 

@@ -6,7 +6,7 @@ use shaderd_ir::{Block, Builder, Dominators, Function, Terminator, Value, limits
 
 use super::operand::Frame;
 use super::{Lifted, Lifter, Numeric, Operand, wrong_type};
-use crate::decode::{Bitcode, Body, Instruction, Kind, Operation};
+use crate::decode::{Bitcode, Body, Constant, Definition, Instruction, Kind, Operation};
 
 const MAX_CALL_DEPTH: u32 = 32;
 
@@ -175,6 +175,12 @@ impl<'a> Lifter<'a, '_> {
         for &Move { phi, value, .. } in
             blocks.moves[first..].iter().take_while(|it| it.source == block)
         {
+            // A number that is undefined is 0. A pointer or a handle has nothing to stand in for it.
+            if let Some(Definition { ty, constant: Constant::Undefined }) = self.definition(value)
+                && self.numeric(ty).is_err()
+            {
+                continue;
+            }
             let operand = self.operand(value)?;
             match self.frame().phis.get(&phi).copied() {
                 Some(carrier) => self.put(carrier, operand)?,

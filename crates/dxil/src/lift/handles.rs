@@ -152,11 +152,17 @@ impl Lifter<'_, '_> {
         Ok(by_slot.get(&Slot { class: choice(class, &Range::CLASSES)?, space, index }).copied())
     }
 
-    /// A range's declaration has said it all.
+    /// Of a range, it can only add that the view is coherent.
     fn annotate(&mut self, handle: u32, properties: u32) -> Lifted<Handle> {
         let Operand::Handle(mut handle) = self.operand(handle)? else { return Err(wrong_type()) };
-        if handle.origin == Origin::Heap {
-            handle.view = Some(describe(ViewKind::of_properties(self.literals(properties)?))?.0);
+        let kind = ViewKind::of_properties(self.literals(properties)?);
+        match handle.origin {
+            Origin::Heap => handle.view = Some(describe(kind)?.0),
+            Origin::Range(id) => {
+                if let Resource::Bound { coherent, .. } = &mut self.module.resources[id] {
+                    *coherent |= kind.coherent;
+                }
+            }
         }
         Ok(handle)
     }
@@ -177,15 +183,6 @@ impl Lifter<'_, '_> {
         format: Option<TexelFormat>,
     ) -> ResourceId {
         if let Origin::Range(id) = handle.origin {
-            if let (
-                Some(_),
-                Resource::Bound {
-                    descriptor: Descriptor::StorageImage { format: known, .. }, ..
-                },
-            ) = (format, &mut self.module.resources[id])
-            {
-                *known = format;
-            }
             return id;
         }
         let descriptor = match view.contents {
@@ -241,6 +238,14 @@ impl Lifter<'_, '_> {
             return Err(wrong_kind());
         };
         let array = self.array_of(handle, view, format);
+        if let (
+            Some(format),
+            Resource::Bound { descriptor: Descriptor::StorageImage { format: known, .. }, .. },
+        ) = (format, &mut self.module.resources[array])
+            && *known.get_or_insert(format) != format
+        {
+            return Err(Failure::malformed("one view has atomics of both 32 and 64 bits"));
+        }
         let address_length = self.module.resources[array].address_type().components();
         Some(Image { handle: self.descriptor(handle, array), shape, writable, address_length })
             .filter(accepts)

@@ -2,6 +2,7 @@
 
 mod assembler;
 mod corpus;
+mod dxil;
 mod folding;
 mod graphs;
 mod hostile;

@@ -4,6 +4,7 @@
 #[allow(dead_code)]
 #[path = "../../../../translate/tests/translator/assembler.rs"]
 mod assembler;
+mod model_6;
 mod pixels;
 mod primitives;
 mod resources;
@@ -15,7 +16,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, bail};
 use shaderd_client::Supply;
 use shaderd_guest::{
-    Binding, Count, Fact, Failure, Feature, Guest, Module, Question, Refusal, Request,
+    Binding, Count, Descriptor, Fact, Failure, Feature, Guest, Module, Question, Refusal, Request,
     RuntimeValue, Shader, Slot, Source, Stage, VertexInput,
 };
 use shaderd_replay::corpus::{Address, Filter, Image, Inputs, Sampler, Topology, Usage, Work};
@@ -101,8 +102,9 @@ impl Scene {
     }
 
     fn add(&mut self, stages: Vec<Vec<u8>>, work: Work, targets: Targets<'static>) {
-        let shader =
-            |code: Vec<u8>| Shader::new(Guest::D3d, shaderd_d3d::stage(&code).unwrap(), code);
+        let shader = |code: Vec<u8>| {
+            Shader::new(Guest::D3d, shaderd_translate::d3d_stage(&code).unwrap(), code)
+        };
         let mut request = Request {
             host: self.gpu.host(),
             ..Request::new(stages.into_iter().map(shader).collect())
@@ -170,6 +172,19 @@ impl Machine for Scene {
         (0..count)
             .map(|step| element(step).cloned().map_or_else(|| self.resource(stage, binding), Ok))
             .collect()
+    }
+
+    fn heap(&self, _: Stage, binding: &Binding) -> Result<Vec<Option<Resource>>> {
+        let Source::Slot(first) = binding.source else { bail!("a heap has slots") };
+        let fits = |resource: &&Resource| match (resource, binding.descriptor) {
+            (Resource::Image { name, .. }, Descriptor::StorageImage { shape, format }) => {
+                let texel = self.inputs.images[name].format.texel;
+                format.map_or(shape.scalar == texel.scalar(), |format| format == texel)
+            }
+            _ => true,
+        };
+        let slot = |index| self.registers.get(&Slot { index, ..first }.to_string());
+        Ok((0..8).map(|index| slot(index).filter(fits).cloned()).collect())
     }
 
     fn attribute(&self, _: &VertexInput) -> Result<Attribute> {

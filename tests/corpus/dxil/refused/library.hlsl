@@ -1,0 +1,2 @@
+// -T lib_6_3
+[shader("raygeneration")] void main() {}
