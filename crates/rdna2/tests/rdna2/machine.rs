@@ -222,6 +222,16 @@ impl Machine {
         source: &str,
         threads: &[[u32; N]],
     ) -> Vec<[u32; N]> {
+        self.run_and_keep(source, threads).0
+    }
+
+    /// Also gives the IR that ran.
+    #[track_caller]
+    pub fn run_and_keep<const N: usize>(
+        &mut self,
+        source: &str,
+        threads: &[[u32; N]],
+    ) -> (Vec<[u32; N]>, shaderd_ir::Module) {
         let start = self.memory.len();
         self.memory.extend(threads.as_flattened());
         let each = |verb| {
@@ -231,7 +241,8 @@ impl Machine {
             (0..N).map(line).collect::<String>()
         };
         let place = format!("v_mad_u32_u24 v31, v0, {}, {}", 4 * N, 4 * start);
-        self.run(&format!("{place}\n{}{source}\n{}", each("load"), each("store")));
-        self.memory.split_off(start).as_chunks().0.to_vec()
+        let ir = self.ir(&format!("{place}\n{}{source}\n{}", each("load"), each("store")));
+        self.dispatch(&ir, 1);
+        (self.memory.split_off(start).as_chunks().0.to_vec(), ir)
     }
 }

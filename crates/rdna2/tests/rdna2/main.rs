@@ -6,3 +6,4 @@ mod machine;
 mod memory;
 mod opcodes;
 mod stages;
+mod waves;

@@ -1,0 +1,140 @@
+//! Masks, votes and lanes, on subgroups of any size.
+
+mod model;
+mod random;
+
+use shaderd_guest::{Feature, Stage, SubgroupSizes};
+use shaderd_ir::{Module, Op};
+
+use crate::machine::Machine;
+
+fn on_subgroups(mut machine: Machine, size: u32) -> Machine {
+    machine.host.subgroup_sizes = SubgroupSizes { min: size, max: size };
+    machine
+}
+
+fn machine(threads: u32, wave_size: u32, subgroup_size: u32) -> Machine {
+    on_subgroups(Machine::compute(threads, wave_size), subgroup_size)
+}
+
+fn count(Module { function, .. }: &Module, op: Op) -> usize {
+    function.placed().filter(|&value| function[value].op == op).count()
+}
+
+fn uses_subgroups(ir: &Module) -> bool {
+    ir.modes.subgroup_size.is_some() || count(ir, Op::Ballot) + count(ir, Op::Shuffle) > 0
+}
+
+/// Each of 64 threads starts with its number in v1, and must leave `expected` there.
+#[track_caller]
+fn check(source: &str, wave_size: u32, expected: impl Fn(u32) -> u32) -> Module {
+    let runs = [8, 32, 64].map(|size| {
+        let threads: Vec<_> = (0..64).map(|thread| [thread]).collect();
+        let (results, ir) = machine(64, wave_size, size).run_and_keep(source, &threads);
+        assert_eq!(results.concat(), Vec::from_iter((0..64).map(&expected)), "on {size}");
+        ir
+    });
+    runs.into_iter().next().unwrap()
+}
+
+#[test]
+fn a_mask_that_is_spilled_to_a_vector_lane_comes_back() {
+    let source = "
+        v_cmp_lt_u32 vcc, 20, v1
+        s_and_saveexec_b64 s[20:21], vcc
+        v_writelane_b32 v9, exec_lo, 3
+        v_writelane_b32 v9, exec_hi, 4
+        v_cmpx_gt_u32 40, v1
+        v_add_nc_u32 v1, 100, v1
+        v_readlane_b32 s22, v9, 3
+        v_readlane_b32 s23, v9, 4
+        s_mov_b64 exec, s[22:23]
+        v_add_nc_u32 v1, 1000, v1
+        s_mov_b64 exec, s[20:21]";
+    let ir = check(source, 64, |lane| match lane {
+        ..=20 => lane,
+        21..40 => lane + 1100,
+        _ => lane + 1000,
+    });
+    assert!(!uses_subgroups(&ir));
+}
+
+#[test]
+fn v_cmpx_revives_no_lane() {
+    let source = "
+        v_cmpx_lt_u32 9, v1
+        v_cmpx_gt_u32 50, v1
+        v_add_nc_u32 v1, 100, v1
+        v_cmpx_eq_u32 v1, v1
+        v_add_nc_u32 v1, 1000, v1
+        s_mov_b32 exec_lo, -1";
+    check(source, 32, |lane| if (10..50).contains(&lane) { lane + 1100 } else { lane });
+}
+
+#[test]
+fn a_masked_region_is_a_branch_with_no_select_on_its_writes() {
+    let writes = "v_mul_lo_u32 v1, v1, v1\nv_xor_b32 v1, 5, v1\n".repeat(8);
+    let source = format!("v_cmpx_lt_u32 9, v1\n{writes}s_mov_b32 exec_lo, -1");
+    let written = |lane| (0..8).fold(lane, |x: u32, _| x.wrapping_mul(x) ^ 5);
+    let ir = check(&source, 32, |lane| if lane > 9 { written(lane) } else { lane });
+    let without = check("", 32, |lane| lane);
+    assert!(!uses_subgroups(&ir));
+    assert_eq!([count(&ir, Op::Select), count(&ir, Op::Phi)], [count(&without, Op::Select), 1]);
+}
+
+#[test]
+fn a_scalar_that_a_skipped_region_writes_keeps_the_vote() {
+    let source = "
+        s_mov_b32 s20, 1
+        v_cmpx_eq_u32 40, v1
+        s_cbranch_execz past
+        s_mov_b32 s20, 2
+    past:
+        s_mov_b32 exec_lo, -1
+        v_mov_b32 v1, s20";
+    check(source, 32, |lane| 1 + lane / 32);
+}
+
+#[test]
+fn a_loop_swaps_two_registers_and_shows_the_counter_before_its_last() {
+    let source = "
+        v_mov_b32 v2, 1000
+        v_mov_b32 v3, 2000
+        s_mov_b32 s20, 0
+    top:
+        v_swap_b32 v2, v3
+        v_mov_b32 v4, s20
+        s_add_u32 s20, s20, 1
+        v_cmpx_le_u32 s20, v1
+        s_cbranch_execnz top
+        s_mov_b32 exec_lo, -1
+        v_add_nc_u32 v1, v2, v4";
+    let ir = check(source, 32, |lane| lane + [2000, 1000][lane as usize % 2]);
+    assert!(!uses_subgroups(&ir));
+}
+
+#[test]
+fn a_graphics_stage_that_reads_a_lane_which_may_not_run_says_so() {
+    let recipe = |stage, read: &str, subgroup_size| {
+        let mut machine = on_subgroups(Machine::new(stage, 32), subgroup_size);
+        machine.registers.spi_ps_input_addr = 1 << 8;
+        machine.registers.spi_shader_col_format = 9;
+        let target = if stage == Stage::Vertex { "pos0" } else { "mrt0" };
+        let source = format!("{read}\nexp {target} v1, v1, v1, v1 done");
+        machine.translate(&machine.assemble(&source)).unwrap().recipe
+    };
+    let named = "v_readlane_b32 s20, v0, 17\nv_mov_b32 v1, s20";
+    let first = "v_readfirstlane_b32 s20, v0\nv_mov_b32 v1, s20";
+    let in_quad = "v_mov_b32_dpp v1, v0 quad_perm:[3,2,1,0]";
+    for size in [8, 32] {
+        for (read, in_vertices, in_pixels) in
+            [(named, true, true), (in_quad, true, false), (first, false, false)]
+        {
+            let inexact =
+                [Stage::Vertex, Stage::Fragment].map(|stage| recipe(stage, read, size).inexact);
+            assert_eq!(inexact, [in_vertices, in_pixels], "{read} on {size}");
+        }
+    }
+    let plain = recipe(Stage::Fragment, "v_mov_b32 v1, v0", 8);
+    assert!(!plain.inexact && !plain.features.contains(Feature::SubgroupBallot));
+}
