@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::decode::Operand;
+use crate::decode::{Operand, Type};
 
 /// A scalar register by its operand code. From [`FIRST_SLOT`] on, a lane that one is spilled to.
 pub type Cell = usize;
@@ -51,12 +51,20 @@ impl Cells {
     }
 
     pub fn iter(self) -> impl Iterator<Item = Cell> {
-        let mut rest = self.0;
-        std::iter::from_fn(move || {
-            let cell = (rest != 0).then(|| rest.trailing_zeros() as Cell);
-            rest &= rest.wrapping_sub(1);
-            cell
-        })
+        Bits(self.0 as u64, 0).chain(Bits((self.0 >> 64) as u64, 64))
+    }
+}
+
+/// The numbers of a word's set bits, counted from a base.
+struct Bits(u64, usize);
+
+impl Iterator for Bits {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        let number = (self.0 != 0).then(|| self.1 + self.0.trailing_zeros() as usize);
+        self.0 &= self.0.wrapping_sub(1);
+        number
     }
 }
 
@@ -76,6 +84,10 @@ impl Vectors {
         }
     }
 
+    pub fn is_within(self, other: Self) -> bool {
+        self.intersection(other) == self
+    }
+
     pub fn intersection(self, other: Self) -> Self {
         Self(std::array::from_fn(|index| self.0[index] & other.0[index]))
     }
@@ -83,9 +95,11 @@ impl Vectors {
 
 /// One word of an operand that has `words` of them.
 pub fn word_of(operand: Operand, index: usize, words: usize) -> Operand {
-    let ty = if words == 2 { crate::decode::Type::B64 } else { crate::decode::Type::B32 };
-    match operand.constant(ty) {
-        Some(bits) => Operand::Literal((bits >> (32 * index)) as u32),
-        None => operand.plus(index),
+    match (operand, index) {
+        (Operand::Scalar(_), 0) => operand,
+        _ => match operand.constant(if words == 2 { Type::B64 } else { Type::B32 }) {
+            Some(bits) => Operand::Literal((bits >> (32 * index)) as u32),
+            None => operand.plus(index),
+        },
     }
 }

@@ -121,12 +121,30 @@ impl Graph {
         self.nodes[node].live.iter().chain(cells::FIRST_SLOT..self.cell_count())
     }
 
+    /// In wave64, the first cell of each pair that may hold a live mask, and its place in
+    /// [`Self::live_cells`].
+    pub fn live_pairs(&self, node: usize) -> impl Iterator<Item = (Cell, usize)> + use<> {
+        const EVEN: u128 = (u128::MAX / 3) & !(1 << SURVIVORS | 1 << cells::M0);
+        let live = self.nodes[node].live;
+        let firsts = Cells(if self.wave.size == 64 { live.0 & live.0 >> 1 & EVEN } else { 0 });
+        firsts.iter().filter_map(move |cell| Some((cell, live.position(cell)?)))
+    }
+
     pub fn live_count(&self, node: usize) -> usize {
         self.nodes[node].live.0.count_ones() as usize + 2 * self.slots.len()
     }
 
     pub fn first_step(&self, node: usize) -> usize {
         self.nodes[node].steps.start
+    }
+
+    /// Steps are numbered from 0. The entry follows them, and then two sites for each node.
+    pub fn site_of_join(&self, node: usize) -> u32 {
+        (self.steps.len() + 1 + 2 * node) as u32
+    }
+
+    pub fn site_of_exit(&self, node: usize) -> u32 {
+        self.site_of_join(node) + 1
     }
 
     pub fn cell_count(&self) -> usize {

@@ -5,9 +5,11 @@ use std::ops::Range;
 use shaderd_guest::Failure;
 
 use super::Wave;
-use super::cells::{Cell, Cells, M0, SCC, TAKEN, TRAP_REGISTERS, VCC};
+use super::cells::{Cell, Cells, M0, SCC, TAKEN, TRAP_REGISTERS, VCC, Vectors};
 use super::logic::{Gate, Logic};
-use crate::decode::{Control, Ds, Extension, Instruction, Opcode, Operand, Scalar, Type, Vector};
+use crate::decode::{
+    Control, Ds, Extension, Instruction, Opcode, Operand, Scalar, Type, Unused, Vector,
+};
 
 #[derive(Clone, Debug)]
 pub struct Step {
@@ -19,6 +21,8 @@ pub struct Step {
     pub writes: Cells,
     /// The VGPRs that it may write.
     pub vectors: Range<u16>,
+    /// The VGPRs that it reads, if lanes which agree on those agree on its result.
+    pub inputs: Option<Vectors>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -58,8 +62,15 @@ const IN_LANES: Action = Action::Vector { mask_in: Operand::Null, mask_out: Oper
 impl Step {
     pub fn new(i: Instruction, wave: &Wave) -> Result<Self, Failure> {
         let (reads, writes) = Default::default();
-        let mut step =
-            Self { i, action: IN_LANES, company: Company::None, reads, writes, vectors: 0..0 };
+        let mut step = Self {
+            i,
+            action: IN_LANES,
+            company: Company::None,
+            reads,
+            writes,
+            vectors: 0..0,
+            inputs: None,
+        };
         match i.opcode {
             opcode if does_nothing(opcode) => step.action = Action::Nothing,
             Opcode::Control(opcode) => step.control(opcode),
@@ -111,7 +122,7 @@ impl Step {
     }
 
     fn write_vectors(&mut self, first: u8, words: usize) {
-        self.vectors = first.into()..(usize::from(first) + words).min(256) as u16;
+        self.vectors = vector_range(first, words);
     }
 
     fn control(&mut self, opcode: Control) {
@@ -170,8 +181,10 @@ impl Step {
         use Vector::*;
         let (i, row) = (self.i, self.i.opcode.row());
         let (mut mask_in, mut mask_out) = (Operand::Null, i.carry_out().unwrap_or(Operand::Null));
+        let mut inputs = Vectors::default();
         for (n, &ty) in row.sources.iter().enumerate() {
             match i.source(n) {
+                Operand::Vector(first) => inputs.set(vector_range(first, ty.words()), true),
                 source @ Operand::Scalar(_) if ty == Type::Mask => mask_in = source,
                 source => self.read(source, ty.words(), wave),
             }
@@ -186,7 +199,16 @@ impl Step {
         if matches!(i.extension, Extension::Dpp16 | Extension::Dpp8) {
             self.company = Company::Shuffle;
         }
+        if i.result_modifiers().unused == Unused::Preserve {
+            inputs.set(self.vectors.clone(), true);
+        }
+        self.inputs = (!matches!(i.opcode, Opcode::Interp(_))).then_some(inputs);
         let Opcode::Vector(opcode) = i.opcode else { return };
+        if matches!(opcode, v_mbcnt_lo_u32_b32 | v_mbcnt_hi_u32_b32 | v_swap_b32 | v_swaprel_b32)
+            || matches!(opcode, v_movrels_b32 | v_movreld_b32 | v_movrelsd_b32 | v_movrelsd_2_b32)
+        {
+            self.inputs = None;
+        }
         match opcode {
             v_readfirstlane_b32 => self.action = Action::ReadFirstLane,
             v_readlane_b32 => (self.action, self.company) = (Action::Scalar, Company::Shuffle),
@@ -226,6 +248,13 @@ impl Step {
             }
             Opcode::Ds(opcode) => {
                 self.write_vectors(i.ds().destination, loaded);
+                let name = row.mnemonic;
+                if name.starts_with("ds_read") && !name.contains("d16") && !name.contains("addtid")
+                {
+                    self.inputs
+                        .insert(Vectors::default())
+                        .set(vector_range(i.ds().address, 1), true);
+                }
                 match opcode {
                     Ds::ds_swizzle_b32 | Ds::ds_permute_b32 | Ds::ds_bpermute_b32 => {
                         self.company = Company::Shuffle
@@ -267,6 +296,10 @@ impl Step {
             _ => {}
         }
     }
+}
+
+fn vector_range(first: u8, words: usize) -> Range<u16> {
+    first.into()..(usize::from(first) + words).min(256) as u16
 }
 
 /// Waits and hints, which the host has no use for.

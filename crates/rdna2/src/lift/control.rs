@@ -5,9 +5,18 @@ use shaderd_ir::{Block, Op, Terminator, Value};
 
 use super::{Lifted, Lifter, Modes, lanes};
 use crate::decode::{Image, Opcode, Operand};
-use crate::flow::cells::{Cells, SCC, SURVIVORS, TAKEN};
+use crate::flow::cells::{Cell, Cells, SCC, SURVIVORS, TAKEN};
 use crate::flow::{Action, Company, Exit, Graph, Step};
 use crate::masks::{Formula, Kind};
+
+/// A block on an edge, for changes to registers that the node's other edge must not see.
+struct Detour {
+    block: Block,
+    target: usize,
+    spoilt: Vec<Cell>,
+    /// The first cell of each wave64 mask whose halves become one bit.
+    pairs: Vec<Cell>,
+}
 
 impl Lifter<'_, '_> {
     pub fn graph(&mut self, graph: &Graph, modes: &Modes) -> Lifted {
@@ -144,8 +153,11 @@ impl Lifter<'_, '_> {
         let is_vote = self.masks.votes[node];
         let edges = self.masks.tracker.edges(node, is_vote);
         edges.iter().flatten().for_each(|&(target, _)| self.hand_over(target));
+        let detours = edges.map(|edge| self.detour(node, edge?.0));
+        let edges = [0, 1]
+            .map(|n| Some(detours[n].as_ref().map_or(blocks[edges[n]?.0], |detour| detour.block)));
         match (edges, graph.nodes[node].exit) {
-            ([Some((any, _)), Some((none, _))], Exit::Branch { test, .. }) => {
+            ([Some(any), Some(none)], Exit::Branch { test, .. }) => {
                 let content = self.masks.tracker.test(test);
                 let mut condition = match (test, content.kind) {
                     (SCC, _) => self.bit(SCC),
@@ -162,15 +174,47 @@ impl Lifter<'_, '_> {
                 if is_vote && matches!(content.kind, Kind::Agreed | Kind::Mask) {
                     condition = self.any(condition);
                 }
-                self.b.branch(condition, blocks[any], blocks[none]);
+                self.b.branch(condition, any, none);
             }
-            ([Some((target, _)), _] | [_, Some((target, _))], _) => self.b.jump(blocks[target]),
+            ([Some(target), _] | [_, Some(target)], _) => self.b.jump(target),
             ([None, None], _) => {
                 self.end_stage()?;
                 self.b.terminate(Terminator::Return);
             }
         }
+        for Detour { block, target, spoilt, pairs } in detours.into_iter().flatten() {
+            self.b.switch_to(block);
+            for cell in pairs {
+                let bit = self.mask_bit(Operand::Scalar(cell as u8));
+                (cell..cell + 2).for_each(|half| self.set_bit(half, bit));
+            }
+            let (zero, no) = (self.b.word(0), self.b.bool(false));
+            for cell in spoilt {
+                self.set_word(cell, zero);
+                self.set_bit(cell, no);
+            }
+            self.b.jump(blocks[target]);
+        }
         Ok(())
+    }
+
+    fn detour(&mut self, node: usize, target: usize) -> Option<Detour> {
+        let (tracker, wanted) = (&self.masks.tracker, &self.masks.states[target].as_ref()?.cells);
+        let is_paired = |&(cell, index): &(Cell, usize)| {
+            wanted[index].kind.is_mask()
+                && wanted[index] == wanted[index + 1]
+                && wanted[index].formula.truth().is_none()
+                && tracker.cells[cell].formula != tracker.cells[cell + 1].formula
+        };
+        let pairs: Vec<_> =
+            tracker.graph.live_pairs(target).filter(is_paired).map(|pair| pair.0).collect();
+        let spoilt = self.masks.spoilt_cells(node, target);
+        (pairs.len() + spoilt.len() > 0).then(|| Detour {
+            block: self.b.function.add_block(),
+            target,
+            spoilt,
+            pairs,
+        })
     }
 
     /// Gives the lane its bit of each number that the target keeps as a mask.

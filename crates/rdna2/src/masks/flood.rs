@@ -1,11 +1,12 @@
 //! Carries what a lane knows along the graph's edges, until nothing changes.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use hashbrown::HashMap;
 
-use super::formula::{Formula, Origin};
+use super::formula::{Formula, Formulas, Origin, Taint, Walk};
 use super::tracker::{Content, Kind, Tracker};
 use crate::flow::cells::{EXEC, SCC, Vectors};
 use crate::flow::{Company, Graph};
@@ -20,9 +21,8 @@ pub struct Snapshot {
 
 impl Tracker<'_> {
     pub fn enter(&mut self, node: usize, snapshot: &Snapshot) {
-        for (cell, &content) in self.graph.live_cells(node).zip(&snapshot.cells) {
-            self.cells[cell] = content;
-        }
+        let live = self.graph.live_cells(node).enumerate();
+        live.for_each(|(index, cell)| self.cells[cell] = snapshot.cells[index]);
         self.inverts_vote = false;
         self.uniform_vectors = snapshot.uniform_vectors;
         self.site = self.graph.first_step(node) as u32;
@@ -35,8 +35,11 @@ impl Tracker<'_> {
             return Company::None;
         }
         let origin = Origin::Site { walk: self.walk, site: self.site - 1, cell: SCC - 2 };
-        let formula = Formula::atom(origin).tainted_if(self.cells[SCC].formula.is_tainted());
-        self.cells[SCC] = Content { kind: Kind::Uniform, formula };
+        self.see(self.cells[SCC].formula.taint());
+        self.cells[SCC] = Content {
+            kind: Kind::Uniform,
+            formula: Formula::atom(origin).with_taint(self.cells[SCC].formula.taint()),
+        };
         self.inverts_vote = false;
         Company::Ballot
     }
@@ -44,117 +47,81 @@ impl Tracker<'_> {
     /// What is known on an edge to `target` that is taken only if `condition` holds.
     pub fn snapshot(&mut self, target: usize, condition: Formula) -> Snapshot {
         let mut cells = Vec::with_capacity(self.graph.live_count(target));
-        for cell in self.graph.live_cells(target) {
-            let Content { kind, formula } = self.cells[cell];
-            cells.push(match kind {
-                Kind::Number | Kind::Lost => self.cells[cell],
-                _ => Content {
-                    kind: if kind == Kind::Unanimous { Kind::Agreed } else { kind },
-                    formula: self.formulas.given(formula, condition),
-                },
-            });
+        self.graph.live_cells(target).for_each(|cell| cells.push(self.cells[cell]));
+        for Content { kind, formula } in &mut cells {
+            if !matches!(kind, Kind::Number | Kind::Lost) {
+                *kind = if *kind == Kind::Unanimous { Kind::Agreed } else { *kind };
+                *formula = self.formulas.given(*formula, condition);
+            }
         }
         Snapshot { cells, uniform_vectors: self.uniform_vectors }
     }
 }
 
-/// Where a flood keeps a state: a node, and whether the lane is known to be inactive or active.
-pub type Place = usize;
-const CASES: usize = 3;
-
 pub struct Flood<'g> {
     graph: &'g Graph,
-    /// The first of a walk number for each case.
-    walk: u32,
-    /// Whether the cases are kept apart. That is slower, and keeps how other cells depend on EXEC.
-    splits: bool,
-    states: Vec<Option<Snapshot>>,
-    reached: Vec<Place>,
-    seeds: Vec<Place>,
-    pending: BinaryHeap<Reverse<Place>>,
+    walk: Walk,
+    pub states: Vec<Option<Snapshot>>,
+    /// The nodes that have a state. The first is where the flood began.
+    pub reached: Vec<usize>,
+    pending: BinaryHeap<Reverse<usize>>,
     /// The name that a join gives to each pair of inputs, and whether the pair is of numbers.
     names: HashMap<(Formula, Formula, bool), Formula>,
 }
 
 impl<'g> Flood<'g> {
-    /// How many walk numbers a flood uses.
-    pub const WALKS: u32 = CASES as u32;
-
-    pub fn new(graph: &'g Graph) -> Self {
-        let states = vec![None; CASES * graph.nodes.len()];
-        let (reached, seeds, pending, names) = Default::default();
-        Self { graph, walk: 0, splits: false, states, reached, seeds, pending, names }
+    pub fn new(graph: &'g Graph, walk: Walk) -> Self {
+        let states = vec![None; graph.nodes.len()];
+        let (reached, pending, names) = Default::default();
+        Self { graph, walk, states, reached, pending, names }
     }
 
-    pub fn restart(&mut self, walk: u32, splits: bool) {
-        (self.walk, self.splits) = (walk, splits);
-        self.reached.drain(..).for_each(|place| self.states[place] = None);
-        self.seeds.clear();
+    pub fn clear(&mut self) {
+        self.reached.drain(..).for_each(|node| self.states[node] = None);
         self.pending.clear();
-    }
-
-    /// Of a flood that does not split.
-    pub fn has_reached(&self, node: usize) -> bool {
-        self.states[CASES * node].is_some()
-    }
-
-    pub fn reached(&self) -> impl Iterator<Item = usize> {
-        self.reached.iter().map(|place| place / CASES)
-    }
-
-    pub fn into_states(self) -> Vec<Option<Snapshot>> {
-        self.states.into_iter().step_by(CASES).collect()
-    }
-
-    /// All seeds must come before the first [`Self::next`].
-    pub fn seed(&mut self, node: usize, snapshot: Snapshot) {
-        self.seeds.push(self.place(node, &snapshot));
-        self.arrive(node, snapshot);
     }
 
     /// Sets the tracker to the start of a node whose state has changed.
     pub fn next(&mut self, tracker: &mut Tracker) -> Option<usize> {
-        let Reverse(place) = self.pending.pop()?;
-        while self.pending.peek() == Some(&Reverse(place)) {
+        let Reverse(node) = self.pending.pop()?;
+        while self.pending.peek() == Some(&Reverse(node)) {
             self.pending.pop();
         }
-        tracker.walk = self.walk + (place % CASES) as u32;
-        tracker.enter(place / CASES, self.states[place].as_ref()?);
-        Some(place / CASES)
+        tracker.walk = self.walk;
+        tracker.enter(node, self.states[node].as_ref()?);
+        Some(node)
     }
 
-    pub fn arrive(&mut self, node: usize, mut snapshot: Snapshot) {
-        let place = self.place(node, &snapshot);
-        match self.states[place].take() {
-            None => self.reached.push(place),
+    pub fn arrive(&mut self, formulas: &mut Formulas, node: usize, mut snapshot: Snapshot) {
+        match self.states[node].take() {
+            None => self.reached.push(node),
             Some(old) => {
-                let has_sources = self.graph.nodes[node].predecessors.len() > 1;
-                if has_sources || self.splits || self.seeds.contains(&place) {
-                    self.join(place, &old, &mut snapshot);
+                if self.graph.nodes[node].predecessors.len() > 1 || node == self.reached[0] {
+                    self.join(formulas, node, &old, &mut snapshot);
                 }
                 if old == snapshot {
-                    return self.states[place] = Some(old);
+                    return self.states[node] = Some(old);
                 }
             }
         }
-        self.states[place] = Some(snapshot);
-        self.pending.push(Reverse(place));
-    }
-
-    fn place(&self, node: usize, snapshot: &Snapshot) -> Place {
-        let exec = self.graph.nodes[node].live.position(EXEC).filter(|_| self.splits);
-        let is_active = exec.and_then(|index| snapshot.cells[index].formula.truth());
-        CASES * node + is_active.map_or(0, |is_active| 1 + usize::from(is_active))
+        self.states[node] = Some(snapshot);
+        self.pending.push(Reverse(node));
     }
 
     /// Cells that are equal or opposite on both sides stay so. Sets of such cells only ever
-    /// split, which is why the flood ends.
-    fn join(&mut self, place: Place, old: &Snapshot, new: &mut Snapshot) {
-        let (walk, site) = (self.walk, (self.graph.steps.len() + 1 + place) as u32);
+    /// split, and taints only grow, which is why the flood ends.
+    fn join(&mut self, formulas: &mut Formulas, node: usize, old: &Snapshot, new: &mut Snapshot) {
+        let (walk, site) = (self.walk, self.graph.site_of_join(node));
+        let old = &*self.pair_halves(formulas, node, old, new);
+        let sides = self.exec(node, old).zip(self.exec(node, new));
+        let mut tainted = Vec::new();
         self.names.clear();
         new.uniform_vectors = old.uniform_vectors.intersection(new.uniform_vectors);
         for (cell, (&old, new)) in old.cells.iter().zip(&mut new.cells).enumerate() {
-            let is_same = old.formula == new.formula && !old.formula.is_from(walk, site);
+            let is_same = old.formula == new.formula && !formulas.mentions(old.formula, walk, site);
+            if is_same && old.kind == new.kind {
+                continue;
+            }
             let has_number = old.kind == Kind::Number || new.kind == Kind::Number;
             new.kind = match old.kind.max(new.kind) {
                 Kind::Agreed if has_number || old.formula != new.formula => Kind::Mask,
@@ -165,11 +132,75 @@ impl<'g> Flood<'g> {
             } else if !is_same {
                 let negate = old.formula.is_negated();
                 let [x, y] = [old.formula, new.formula].map(|formula| formula.negated_if(negate));
-                let atom = Formula::atom(Origin::Site { walk, site, cell });
-                let name = self.names.entry((x, y, new.kind == Kind::Number));
-                let name = name.or_insert(atom.tainted_if(x.is_tainted() || y.is_tainted()));
+                let taint = x.taint() | y.taint();
+                let atom = Formula::atom(Origin::Site { walk, site, cell }).with_taint(taint);
+                let name = self.names.entry((x, y, new.kind == Kind::Number)).or_insert(atom);
                 new.formula = name.negated_if(negate);
+                if taint != Taint::NONE && new.kind != Kind::Number {
+                    tainted.push((cell, x.negated_if(negate), y.negated_if(negate)));
+                }
             }
         }
+
+        // A mask that an arm of a branch makes is sound in the lanes that took it, and only those.
+        let (Some((old_exec, new_exec)), Some(exec)) = (sides, self.exec(node, new)) else {
+            return;
+        };
+        for (cell, x, y) in tainted {
+            let formula = &mut new.cells[cell].formula;
+            let [idle, active] = [true, false].map(|is_idle| {
+                let cases = [(x, old_exec), (y, new_exec)].map(|(value, exec)| {
+                    let case = exec.negated_if(is_idle);
+                    (case != Formula::FALSE).then(|| formulas.given(value, case))
+                });
+                let taint =
+                    cases.iter().flatten().fold(Taint::NONE, |taint, case| taint | case.taint());
+                match cases {
+                    [Some(x), Some(y)] if x != y => formula.with_taint(taint),
+                    [Some(only), _] | [_, Some(only)] if only.truth().is_some() => only,
+                    _ => formula.with_taint(taint),
+                }
+            });
+            let by_case = formulas.select(exec, active, idle);
+            if !formulas.is_too_deep(by_case) {
+                *formula = by_case;
+            }
+        }
+    }
+
+    /// A lane needs only its own half of a wave64 mask. Where a join makes one, both cells get that
+    /// bit, so that what follows can treat them as one.
+    fn pair_halves<'s>(
+        &self,
+        formulas: &mut Formulas,
+        node: usize,
+        old: &'s Snapshot,
+        new: &mut Snapshot,
+    ) -> Cow<'s, Snapshot> {
+        let mut old = Cow::Borrowed(old);
+        for (_, index) in self.graph.live_pairs(node) {
+            let sides = [&*old, new].map(|side| [side.cells[index], side.cells[index + 1]]);
+            let is_mask = |half: usize| sides.iter().any(|side| side[half].kind.is_mask());
+            if sides.iter().all(|[low, high]| low == high)
+                || sides[0] == sides[1]
+                || !(is_mask(0) && is_mask(1))
+            {
+                continue;
+            }
+            for (side, [low, high]) in [old.to_mut(), new].into_iter().zip(sides) {
+                let formula =
+                    formulas.select(Formula::atom(Origin::UpperHalf), high.formula, low.formula);
+                side.cells[index..][..2].fill(Content { kind: Kind::Mask, formula });
+            }
+        }
+        old
+    }
+
+    /// Whether the lane is active, if one untainted formula says.
+    fn exec(&self, node: usize, state: &Snapshot) -> Option<Formula> {
+        let live = self.graph.nodes[node].live;
+        let half = |half| Some(state.cells[live.position(EXEC + half)?].formula);
+        let exec = half(0).filter(|exec| exec.taint() == Taint::NONE)?;
+        (half(self.graph.wave.mask_words() - 1)? == exec).then_some(exec)
     }
 }

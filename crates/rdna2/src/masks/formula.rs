@@ -2,7 +2,7 @@
 //!
 //! Formulas are shallow binary decision diagrams, so equal functions are equal words.
 
-use std::ops::Not;
+use std::ops::{BitOr, Not};
 
 use hashbrown::HashMap;
 
@@ -10,12 +10,48 @@ use hashbrown::HashMap;
 const MAX_DEPTH: u8 = 5;
 
 const NEGATED: u64 = 1;
-const TAINTED: u64 = 2;
-const COMPOUND: u64 = 4;
-const FLAG_BITS: u32 = 3;
+const COMPOUND: u64 = 2;
+const FLAG_BITS: u32 = 2;
+const TAINT_SHIFT: u32 = 44;
+const UNTAINTED: u64 = (1 << TAINT_SHIFT) - 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Formula(u64);
+
+/// A vote, if there is one, on whose outcome a value may depend though the lane does not take it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Taint(u64);
+
+impl Taint {
+    pub const NONE: Self = Self(0);
+
+    pub fn of_vote(node: usize) -> Self {
+        Self((node as u64 + 1) << TAINT_SHIFT)
+    }
+
+    pub fn vote(self) -> Option<usize> {
+        ((self.0 >> TAINT_SHIFT) as usize).checked_sub(1)
+    }
+}
+
+impl BitOr for Taint {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0.max(other.0))
+    }
+}
+
+/// Each way through the graph has names of its own.
+#[derive(Clone, Copy)]
+pub enum Walk {
+    /// The lane's own.
+    Own,
+    /// Where it goes after a vote that it would lose.
+    Shortcut,
+    /// Where the wave would take it instead.
+    Ride,
+}
 
 /// Where an unknown word, and a lane's bit of it, comes from.
 #[derive(Clone, Copy)]
@@ -31,9 +67,9 @@ pub enum Origin {
     Address(u32, usize),
     /// A word of a result that [`Formulas::computation`] has numbered.
     Result(u32, usize),
-    /// The latest of what a cell got at a site. Each walk of the graph has names of its own.
+    /// The latest of what a cell got at a site.
     Site {
-        walk: u32,
+        walk: Walk,
         site: u32,
         cell: usize,
     },
@@ -52,7 +88,7 @@ impl Formula {
             Origin::Constant(word) => (1, word.into()),
             Origin::Address(offset, word) => (2, u64::from(offset) << 1 | word as u64),
             Origin::Site { walk, site, cell } => {
-                (3, (u64::from(walk) << 22 | u64::from(site)) << 12 | cell as u64)
+                (3, ((walk as u64) << 22 | u64::from(site)) << 12 | cell as u64)
             }
         };
         Self((name << 2 | tag) << FLAG_BITS)
@@ -60,20 +96,24 @@ impl Formula {
 
     /// The word of an [`Origin::Constant`].
     pub fn constant(self) -> Option<u32> {
-        (self.0 & 31 == 1 << FLAG_BITS).then_some((self.0 >> 5) as u32)
+        (self.0 & 15 == 1 << FLAG_BITS).then_some((self.0 >> 4) as u32)
     }
 
     pub fn truth(self) -> Option<bool> {
         (self.0 <= NEGATED).then_some(self == Self::TRUE)
     }
 
-    /// Marks an atom. Every formula that depends on it has the mark too.
-    pub fn tainted_if(self, tainted: bool) -> Self {
-        Self(self.0 | if tainted { TAINTED } else { 0 })
+    /// Marks an atom. Every formula that depends on it has a mark too.
+    pub fn with_taint(self, taint: Taint) -> Self {
+        Self(self.0 & UNTAINTED | taint.0)
     }
 
-    pub fn is_tainted(self) -> bool {
-        self.0 & TAINTED != 0
+    pub fn taint(self) -> Taint {
+        Taint(self.0 & !UNTAINTED)
+    }
+
+    fn is_compound(self) -> bool {
+        self.0 & COMPOUND != 0
     }
 
     pub fn is_negated(self) -> bool {
@@ -82,12 +122,6 @@ impl Formula {
 
     pub fn negated_if(self, negate: bool) -> Self {
         Self(self.0 ^ u64::from(negate))
-    }
-
-    /// Whether it is an atom, or the negation of one, that any cell got at this site.
-    pub fn is_from(self, walk: u32, site: u32) -> bool {
-        const CELL_AND_MARKS: u64 = 0xfff << 5 | NEGATED | TAINTED;
-        self.0 & !CELL_AND_MARKS == Self::atom(Origin::Site { walk, site, cell: 0 }).0
     }
 }
 
@@ -139,9 +173,18 @@ impl Formulas {
     }
 
     /// A formula that equals `x` wherever `condition` holds, and is constant if it can be.
+    #[inline]
     pub fn given(&mut self, x: Formula, condition: Formula) -> Formula {
+        if (x.0 | condition.0) & COMPOUND == 0 {
+            let is_decided = (x.0 ^ condition.0) <= NEGATED && x.truth().is_none();
+            return if is_decided { Formula::FALSE.negated_if(x == condition) } else { x };
+        }
         let simpler = self.constrain(x, condition);
         if self.is_too_deep(simpler) { x } else { simpler }
+    }
+
+    pub fn taint_given(&mut self, x: Formula, condition: Formula) -> Taint {
+        if condition == Formula::FALSE { Taint::NONE } else { self.given(x, condition).taint() }
     }
 
     /// The same number for the same step on the same inputs, however often a loop repeats it.
@@ -151,6 +194,22 @@ impl Formulas {
             self.operations += 1;
             let next = FIRST + self.computations.len() as u32;
             *self.computations.entry((earlier, input)).or_insert(next)
+        })
+    }
+
+    /// Whether it depends on what any cell got at a site.
+    #[inline]
+    pub fn mentions(&self, x: Formula, walk: Walk, site: u32) -> bool {
+        const CELL_AND_SIGN: u64 = 0xfff << 4 | NEGATED;
+        if x.is_compound() {
+            return self.part_mentions(x, walk, site);
+        }
+        x.0 & UNTAINTED & !CELL_AND_SIGN == Formula::atom(Origin::Site { walk, site, cell: 0 }).0
+    }
+
+    fn part_mentions(&self, x: Formula, walk: Walk, site: u32) -> bool {
+        self.node(x).is_some_and(|&((atom, [without, with]), _)| {
+            [atom, without, with].into_iter().any(|part| self.mentions(part, walk, site))
         })
     }
 
@@ -180,7 +239,7 @@ impl Formulas {
     }
 
     fn node(&self, x: Formula) -> Option<&(Choice, u8)> {
-        (x.0 & COMPOUND != 0).then(|| &self.nodes[(x.0 >> FLAG_BITS) as usize])
+        x.is_compound().then(|| &self.nodes[((x.0 & UNTAINTED) >> FLAG_BITS) as usize])
     }
 
     fn depth(&self, x: Formula) -> u8 {
@@ -210,7 +269,8 @@ impl Formulas {
                 *self.known.entry((atom, cases)).or_insert_with(|| {
                     self.nodes.push(((atom, cases), depth));
                     let index = self.nodes.len() as u64 - 1;
-                    Formula(index << FLAG_BITS | COMPOUND | (atom.0 | x.0 | y.0) & TAINTED)
+                    Formula(index << FLAG_BITS | COMPOUND)
+                        .with_taint(atom.taint() | x.taint() | y.taint())
                 })
             }
         };

@@ -3,9 +3,13 @@
 //! A lane keeps only its own bit of a mask, and takes a ballot when the code reads the mask as a
 //! number. A branch on a mask is a *vote*. Where [`passenger`] proves that a lane which does not
 //! need the voted path loses nothing by skipping it, each lane branches on its own bit instead.
+//!
+//! The skipped path may have *spoilt* some cells, by writing them. The lane holds zeros there, with
+//! a taint that names the vote. If a tainted value makes a difference, that vote is real after all.
 
 mod flood;
 mod formula;
+mod logic;
 mod passenger;
 mod tracker;
 
@@ -16,12 +20,16 @@ use shaderd_guest::Failure;
 use self::flood::Flood;
 pub use self::flood::Snapshot;
 pub use self::formula::{Formula, Origin};
+use self::formula::{Taint, Walk};
 use self::passenger::Prover;
 pub use self::tracker::{Content, Kind, Tracker};
+use crate::flow::cells::{Cell, SURVIVORS};
 use crate::flow::{self, Company, Exit, Graph};
 
 /// Each round can show that the votes round a real one are real too. After so many, all are.
-const MAX_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 12;
+/// Only in these may a cell cease to count as spoilt.
+const EARLY_ROUNDS: usize = 4;
 const MAX_OPERATIONS: usize = 1 << 26;
 
 pub struct Analysis<'g> {
@@ -35,6 +43,21 @@ pub struct Analysis<'g> {
     /// Live cells of nodes that look like numbers to each lane that gets there, though lanes that
     /// went elsewhere have changed their own bits of them.
     masks: BTreeSet<(usize, usize)>,
+    /// In order.
+    spoilt: Vec<Spoilt>,
+    /// Something has been learnt since the states were found.
+    is_stale: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Spoilt {
+    /// The two nodes, of which the second is where the paths meet.
+    edge: (usize, usize),
+    /// The cell's place among those that are live there.
+    index: usize,
+    vote: usize,
+    /// The wave leaves a wave64 mask in it and the cell before.
+    is_upper_half: bool,
 }
 
 /// A way out of a node: the target, and what the lane knows if it goes there.
@@ -56,6 +79,7 @@ impl Tracker<'_> {
         let Content { kind, formula } = self.test(test);
         let conditions = match kind {
             Kind::Number => [Formula::TRUE; 2],
+            _ if formula.taint() != Taint::NONE => [Formula::TRUE; 2],
             Kind::Agreed | Kind::Mask if as_wave => [Formula::TRUE, !formula],
             _ => [formula, !formula],
         };
@@ -67,6 +91,28 @@ impl Tracker<'_> {
         let Exit::Branch { test, .. } = self.graph.nodes[node].exit else { return false };
         let Content { kind, formula } = self.test(test);
         matches!(kind, Kind::Agreed | Kind::Mask) && formula != Formula::TRUE
+    }
+
+    /// Sees what decides where the lane goes, and whether its pixel survives.
+    fn check_exit(&mut self, node: usize) -> Result<(), Failure> {
+        let taint = match self.graph.nodes[node].exit {
+            Exit::End => self.cells[SURVIVORS].formula.taint(),
+            Exit::Jump(_) => Taint::NONE,
+            Exit::Branch { test, .. } => self.test(test).formula.taint(),
+            Exit::Return { address, offset, .. } => {
+                let words = [0, 1].map(|n| self.content(address.plus(n)).formula);
+                let taint = words[0].taint() | words[1].taint();
+                if taint == Taint::NONE
+                    && words != [0, 1].map(|n| Formula::atom(Origin::Address(offset, n)))
+                {
+                    let steps = self.graph.steps(node);
+                    return Err(flow::unknown_target(steps[steps.len() - 1].i));
+                }
+                taint
+            }
+        };
+        self.see(taint);
+        Ok(())
     }
 
     fn run(&mut self, node: usize) -> Company {
@@ -87,26 +133,97 @@ impl<'g> Analysis<'g> {
             votes: vec![false; count],
             company: vec![Company::None; count],
             masks: BTreeSet::new(),
+            spoilt: Vec::new(),
+            is_stale: false,
         };
         let mut prover = Prover::new(graph);
         for round in 1.. {
-            let doubtful = analysis.follow(exec)?;
-            let (mut found, masks) = (false, analysis.masks.len());
-            // Inner votes tend to come later, and make those round them real.
-            for node in (0..count).rev().filter(|&node| !alone && doubtful[node]) {
-                if !prover.may_go_alone(&mut analysis, node) {
-                    (analysis.votes[node], analysis.company[node]) = (true, Company::Ballot);
-                    found = true;
-                }
+            if round == MAX_ROUNDS {
+                (0..count).for_each(|node| analysis.keep_vote(node));
+                analysis.spoilt.clear();
             }
-            if !found && analysis.masks.len() == masks {
+            let earlier = std::mem::take(&mut analysis.states);
+            let mut doubtful = analysis.follow(exec)?;
+            if alone || !doubtful.contains(&true) && analysis.spoilt.is_empty() {
                 break;
-            } else if round == MAX_ROUNDS {
-                analysis.votes.fill(true);
+            } else if prover.company == analysis.company {
+                let states = earlier.iter().zip(&analysis.states);
+                doubtful
+                    .iter_mut()
+                    .zip(states)
+                    .for_each(|(is_open, (old, new))| *is_open &= old != new);
+            }
+            prover.company.clone_from(&analysis.company);
+            analysis.check_votes(&mut prover, doubtful, round <= EARLY_ROUNDS);
+            if !std::mem::take(&mut analysis.is_stale) {
+                break;
             }
         }
-        analysis.tracker.walk = 0;
+        analysis.tracker.walk = Walk::Own;
         Ok(analysis)
+    }
+
+    /// Checks what was assumed of the votes against the states that followed from it.
+    fn check_votes(&mut self, prover: &mut Prover<'g>, doubtful: Vec<bool>, is_early: bool) {
+        let mut blamed = std::mem::take(&mut self.tracker.blamed);
+        // A cell may have seemed spoilt only because less was known.
+        let may_revise = is_early && !blamed.is_empty();
+        let mut spoilt = self.spoilt.clone();
+        spoilt.retain(|spoilt| !(may_revise && doubtful[spoilt.vote]));
+        // Inner votes tend to come later, and make those round them real.
+        for node in (0..doubtful.len()).rev().filter(|&node| doubtful[node]) {
+            if prover.may_go_alone(self, node, &mut spoilt) {
+                continue;
+            } else if may_revise {
+                blamed.push(node);
+                spoilt.extend(self.spoilt.iter().filter(|spoilt| spoilt.vote == node));
+                prover.company.clear();
+            } else {
+                self.keep_vote(node);
+            }
+        }
+        spoilt.sort_unstable();
+        spoilt.dedup();
+        if self.spoilt.iter().all(|old| spoilt.binary_search(old).is_ok()) {
+            blamed.into_iter().for_each(|vote| self.keep_vote(vote));
+        }
+        spoilt.retain(|spoilt| !self.votes[spoilt.vote]);
+        self.is_stale |= spoilt != self.spoilt;
+        self.spoilt = spoilt;
+    }
+
+    fn keep_vote(&mut self, node: usize) {
+        self.is_stale |= !std::mem::replace(&mut self.votes[node], true);
+        self.company[node] = Company::Ballot;
+    }
+
+    fn spoilt_on(&self, edge: (usize, usize)) -> impl Iterator<Item = &Spoilt> {
+        let first = self.spoilt.partition_point(|spoilt| spoilt.edge < edge);
+        self.spoilt[first..].iter().take_while(move |spoilt| spoilt.edge == edge)
+    }
+
+    /// The cells that must be zero on an edge.
+    pub fn spoilt_cells(&self, from: usize, to: usize) -> Vec<Cell> {
+        let cell = |spoilt: &Spoilt| self.tracker.graph.live_cells(to).nth(spoilt.index);
+        self.spoilt_on((from, to)).filter_map(cell).collect()
+    }
+
+    /// What the lane knows on an edge.
+    fn state_on(&mut self, from: usize, (to, condition): Edge) -> Snapshot {
+        let mut state = self.tracker.snapshot(to, condition);
+        let (site, mut last) = (self.tracker.graph.site_of_exit(from), None);
+        for &Spoilt { index, vote, is_upper_half, .. } in self.spoilt_on((from, to)) {
+            let atom = Formula::atom(Origin::Site { walk: Walk::Own, site, cell: index });
+            let formula = atom.with_taint(Taint::of_vote(vote));
+            state.cells[index] = Content { kind: Kind::Uniform, formula };
+            if last.replace(index).is_some_and(|last| is_upper_half && last + 1 == index) {
+                state.cells[index - 1..=index].fill(Content { kind: Kind::Mask, formula });
+            }
+        }
+        for &(_, index) in self.masks.range((to, 0)..(to + 1, 0)) {
+            state.cells[index].kind = state.cells[index].kind.max(Kind::Mask);
+        }
+        state
     }
 
     /// The most that any lane needs of the others.
@@ -117,47 +234,40 @@ impl<'g> Analysis<'g> {
     /// Whether a lane that starts inactive may ever run a vector instruction.
     pub fn wakes_idle_lanes(&mut self) -> bool {
         let wakes = !Prover::new(self.tracker.graph).stays_idle(&mut self.tracker);
-        self.tracker.walk = 0;
+        self.tracker.walk = Walk::Own;
         wakes
     }
 
     /// Finds the states, and returns the nodes that end in a vote which is not yet known as real.
     fn follow(&mut self, exec: Content) -> Result<Vec<bool>, Failure> {
-        let tracker = &mut self.tracker;
-        let graph = tracker.graph;
-        let mut flood = Flood::new(graph);
+        let graph = self.tracker.graph;
+        let mut flood = Flood::new(graph, Walk::Own);
         let mut doubtful = vec![false; graph.nodes.len()];
-        tracker.walk = 0;
-        tracker.start(exec);
-        flood.seed(0, tracker.snapshot(0, Formula::TRUE));
-        while let Some(node) = flood.next(tracker) {
+        self.tracker.walk = Walk::Own;
+        self.tracker.blamed.clear();
+        self.tracker.start(exec);
+        let start = self.tracker.snapshot(0, Formula::TRUE);
+        flood.arrive(&mut self.tracker.formulas, 0, start);
+        while let Some(node) = flood.next(&mut self.tracker) {
+            let tracker = &mut self.tracker;
             self.company[node] = tracker.run(node);
             let is_vote = tracker.may_be_outvoted(node);
             doubtful[node] = is_vote && !self.votes[node];
             if is_vote && self.votes[node] {
                 self.company[node] = Company::Ballot;
             }
-            if let Exit::Return { address, offset, .. } = graph.nodes[node].exit {
-                let word = |n| Formula::atom(Origin::Address(offset, n));
-                if (0..2).any(|n| tracker.content(address.plus(n)).formula != word(n)) {
-                    let steps = graph.steps(node);
-                    return Err(flow::unknown_target(steps[steps.len() - 1].i));
-                }
+            tracker.check_exit(node)?;
+            for edge in tracker.edges(node, self.votes[node]).into_iter().flatten() {
+                let state = self.state_on(node, edge);
+                flood.arrive(&mut self.tracker.formulas, edge.0, state);
             }
-            for (target, condition) in tracker.edges(node, self.votes[node]).into_iter().flatten() {
-                let mut state = tracker.snapshot(target, condition);
-                for &(_, index) in self.masks.range((target, 0)..(target + 1, 0)) {
-                    state.cells[index].kind = state.cells[index].kind.max(Kind::Mask);
-                }
-                flood.arrive(target, state);
-            }
-            if tracker.formulas.operations > MAX_OPERATIONS {
+            if self.tracker.formulas.operations > MAX_OPERATIONS {
                 let message =
                     format!("following the lane masks takes more than {MAX_OPERATIONS} steps");
                 return Err(Failure::limit(message));
             }
         }
-        self.states = flood.into_states();
+        self.states = flood.states;
         Ok(doubtful)
     }
 }

@@ -5,12 +5,12 @@
 //! hold differently ever matters. Code compiled from a language without wave operations has these
 //! properties by construction.
 
-use super::Analysis;
 use super::flood::{Flood, Snapshot};
-use super::formula::{Formula, Origin};
+use super::formula::{Formula, Walk};
 use super::tracker::{Content, Kind, Tracker};
-use crate::flow::cells::SURVIVORS;
-use crate::flow::{Action, Company, Exit, Graph, Step};
+use super::{Analysis, Spoilt};
+use crate::flow::cells::Cell;
+use crate::flow::{Action, Company, Exit, Graph};
 
 /// How many nodes of the lane's own path are tried as meeting places.
 const MAX_SHORTCUT: usize = 8;
@@ -19,8 +19,9 @@ const OPERATIONS_PER_STEP: usize = 2048;
 
 pub struct Prover<'g> {
     flood: Flood<'g>,
-    walks: u32,
     budget: usize,
+    /// What each node needed of other lanes, when the last round of proofs began.
+    pub company: Vec<Company>,
 }
 
 type Places = Vec<(usize, Snapshot)>;
@@ -28,13 +29,19 @@ type Places = Vec<(usize, Snapshot)>;
 impl<'g> Prover<'g> {
     pub fn new(graph: &'g Graph) -> Self {
         let budget = OPERATIONS_PER_STEP * graph.steps.len().min(1 << 13);
-        Self { flood: Flood::new(graph), walks: 0, budget }
+        Self { flood: Flood::new(graph, Walk::Ride), budget, company: Vec::new() }
     }
 
-    pub fn may_go_alone(&mut self, analysis: &mut Analysis, vote: usize) -> bool {
-        let Analysis { tracker, states, company, masks, .. } = analysis;
+    /// Also gives the cells that would differ. It remains to be seen that they do not matter.
+    pub fn may_go_alone(
+        &mut self,
+        analysis: &mut Analysis,
+        vote: usize,
+        spoilt: &mut Vec<Spoilt>,
+    ) -> bool {
+        let Analysis { tracker, states, company, masks, is_stale, .. } = analysis;
         let Some(state) = &states[vote] else { return true };
-        tracker.walk = 0;
+        tracker.walk = Walk::Own;
         tracker.enter(vote, state);
         tracker.run(vote);
         let [Some((any, _)), Some((none, loses))] = tracker.edges(vote, true) else { return true };
@@ -45,38 +52,38 @@ impl<'g> Prover<'g> {
             return false;
         };
         // If a loop here shared its head with an outer one, lanes would not wait for each other.
-        let is_ridden = |node: usize| node == vote || self.flood.has_reached(node);
-        let has_outer_loop = |node: usize| {
+        let is_ridden = |node: usize| node == vote || self.flood.states[node].is_some();
+        let has_outer_loop = |&node: &usize| {
             let mut sources = tracker.graph.nodes[node].predecessors.iter();
             sources.any(|&source| source >= node && !is_ridden(source) && states[source].is_some())
         };
-        if self.flood.reached().any(has_outer_loop) && company.iter().any(|&c| c != Company::None) {
+        if self.flood.reached.iter().any(has_outer_loop)
+            && company.iter().any(|&c| c != Company::None)
+        {
             return false;
         }
 
-        self.restart(true);
-        let walk = self.new_walk();
-        for (site, (node, mut carried)) in arrivals.into_iter().enumerate() {
-            let alone = shortcut.iter().find(|place| place.0 == node);
-            let (Some((_, alone)), Some(usual)) = (alone, &states[node]) else { return false };
-            for (cell, carried) in carried.cells.iter_mut().enumerate() {
-                let (alone, kind) = (alone.cells[cell], usual.cells[cell].kind);
-                let is_same = carried.formula == alone.formula
-                    && (kind.is_mask() || carried.kind.is_mask() || carried.kind == alone.kind);
-                if is_same && carried.kind.is_mask() && !kind.is_mask() {
-                    masks.insert((node, cell));
+        for (node, carried) in arrivals {
+            let Some(place) = shortcut.iter().position(|place| place.0 == node) else {
+                return false;
+            };
+            let Some(usual) = &states[node] else { return false };
+            let from = place.checked_sub(1).map_or(vote, |before| shortcut[before].0);
+            for (index, held) in carried.cells.iter().enumerate() {
+                let (alone, is_mask) =
+                    (shortcut[place].1.cells[index], usual.cells[index].kind.is_mask());
+                let is_alike = is_mask || held.kind.is_mask() || held.kind == alone.kind;
+                if held.formula != alone.formula || !is_alike {
+                    let is_pair =
+                        |(_, low): (Cell, usize)| low + 1 == index && carried.cells[low] == *held;
+                    let is_upper_half = tracker.graph.live_pairs(node).any(is_pair);
+                    spoilt.push(Spoilt { edge: (from, node), index, vote, is_upper_half });
+                } else if held.kind.is_mask() && !is_mask {
+                    *is_stale |= masks.insert((node, index));
                 }
-                let origin = Origin::Site { walk, site: site as u32, cell };
-                let formula =
-                    if is_same { alone.formula } else { Formula::atom(origin).tainted_if(true) };
-                *carried = Content { kind, formula };
-            }
-            if is_tainted(&carried) {
-                self.flood
-                    .seed(node, Snapshot { uniform_vectors: usual.uniform_vectors, ..carried });
             }
         }
-        self.taint_is_harmless(tracker)
+        true
     }
 
     /// Whether a lane that is inactive at the entry stays so.
@@ -85,16 +92,6 @@ impl<'g> Prover<'g> {
         let (start, company) =
             (tracker.snapshot(0, Formula::TRUE), vec![Company::None; tracker.graph.nodes.len()]);
         self.ride(tracker, &company, (0, start), &[]).is_some()
-    }
-
-    fn new_walk(&mut self) -> u32 {
-        self.walks += Flood::WALKS;
-        self.walks
-    }
-
-    fn restart(&mut self, splits: bool) {
-        let walk = self.new_walk();
-        self.flood.restart(walk, splits);
     }
 
     /// Takes what the tracker has done since `mark` off the budget. False if that is used up.
@@ -112,7 +109,7 @@ impl<'g> Prover<'g> {
         vote: usize,
         first: (usize, Snapshot),
     ) -> Places {
-        tracker.walk = self.new_walk();
+        tracker.walk = Walk::Shortcut;
         let (mut places, mut previous) = (vec![first], vote);
         while let Some(&(node, ref state)) = places.last()
             && places.len() < MAX_SHORTCUT
@@ -143,11 +140,15 @@ impl<'g> Prover<'g> {
         shortcut: &[(usize, Snapshot)],
     ) -> Option<Places> {
         let meets = |node| shortcut.iter().any(|place| place.0 == node);
-        self.restart(false);
+        self.flood.clear();
         if meets(first) {
             return Some(vec![(first, state)]);
         }
-        self.flood.seed(first, state);
+        self.flood.arrive(
+            &mut tracker.formulas,
+            first,
+            Snapshot { uniform_vectors: Default::default(), ..state },
+        );
         let (mut arrivals, mark) = (Vec::new(), tracker.formulas.operations);
         while let Some(node) = self.flood.next(tracker) {
             let ends_apart =
@@ -158,7 +159,7 @@ impl<'g> Prover<'g> {
             for (target, condition) in tracker.edges(node, true).into_iter().flatten() {
                 let place = (target, tracker.snapshot(target, condition));
                 if !meets(target) {
-                    self.flood.arrive(place.0, place.1);
+                    self.flood.arrive(&mut tracker.formulas, place.0, place.1);
                 } else if arrivals.last() != Some(&place) {
                     arrivals.push(place);
                 }
@@ -169,73 +170,17 @@ impl<'g> Prover<'g> {
         }
         Some(arrivals)
     }
-
-    /// Follows the seeds until no live cell is tainted.
-    fn taint_is_harmless(&mut self, tracker: &mut Tracker) -> bool {
-        let mark = tracker.formulas.operations;
-        while let Some(node) = self.flood.next(tracker) {
-            for step in tracker.graph.steps(node) {
-                let (seen, read) = taint_at(tracker, step);
-                let company = tracker.step(step);
-                if seen || read && company != Company::None {
-                    return false;
-                }
-            }
-            tracker.leave(node);
-            let decides = match tracker.graph.nodes[node].exit {
-                Exit::End => tracker.cells[SURVIVORS].formula,
-                Exit::Branch { test, .. } => tracker.test(test).formula,
-                Exit::Jump(_) | Exit::Return { .. } => Formula::FALSE,
-            };
-            if decides.is_tainted() || !self.spend(tracker, mark) {
-                return false;
-            }
-            // Winning a vote and being outvoted lead to the same node, but are different cases.
-            let [wins, loses] = tracker.edges(node, false);
-            let outvoted =
-                tracker.edges(node, true)[0].zip(loses).filter(|_| tracker.may_be_outvoted(node));
-            let outvoted = outvoted.map(|((target, _), (_, condition))| (target, condition));
-            for (target, condition) in [wins, loses, outvoted].into_iter().flatten() {
-                let state = tracker.snapshot(target, condition);
-                if is_tainted(&state) {
-                    self.flood.arrive(target, state);
-                }
-            }
-        }
-        true
-    }
-}
-
-fn is_tainted(state: &Snapshot) -> bool {
-    state.cells.iter().any(|content| content.formula.is_tainted())
 }
 
 /// Runs a node, unless the lane may be active at one of its vector instructions.
 fn run_idle(tracker: &mut Tracker, node: usize) -> bool {
     for step in tracker.graph.steps(node) {
-        if matches!(step.action, Action::Vector { .. }) && tracker.exec() != Formula::FALSE {
-            return false;
+        match step.action {
+            Action::Vector { .. } if tracker.exec() != Formula::FALSE => return false,
+            _ if tracker.keeps_cells(step) => tracker.site += 1,
+            _ => _ = tracker.step(step),
         }
-        tracker.step(step);
     }
     tracker.leave(node);
     true
-}
-
-/// Whether a tainted value changes what a step does in this lane, and whether the step reads one.
-fn taint_at(tracker: &mut Tracker, step: &Step) -> (bool, bool) {
-    let any = |cells: crate::flow::cells::Cells| {
-        cells.iter().any(|cell| tracker.cells[cell].formula.is_tainted())
-    };
-    let (reads_number, reads) = (any(step.reads), any(step.cells(&tracker.graph.wave).0));
-    let is_seen = match step.action {
-        Action::Vector { mask_in, .. } if reads => {
-            let (exec, mask) = (tracker.exec(), tracker.mask(mask_in).formula);
-            exec.is_tainted()
-                || exec != Formula::FALSE && reads_number
-                || tracker.formulas.and(exec, mask).is_tainted()
-        }
-        _ => false,
-    };
-    (is_seen, reads)
 }

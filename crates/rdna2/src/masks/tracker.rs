@@ -1,9 +1,9 @@
 //! Follows what one lane knows of each cell, from step to step.
 
-use super::formula::{Formula, Formulas, Origin};
-use crate::decode::{Opcode, Operand, Type, Unused, Vector};
+use super::formula::{Formula, Formulas, Origin, Taint, Walk};
+use crate::decode::{Opcode, Operand, Type};
 use crate::flow::cells::{Cell, EXEC, FIRST_SLOT, SCC, SURVIVORS, TAKEN, Vectors, word_of};
-use crate::flow::{Action, Company, Gate, Graph, Logic, Step};
+use crate::flow::{Action, Company, Graph, Step};
 
 /// How a lane keeps a cell. Of SCC, a mask means that a vote on it is yet to be taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,11 +65,13 @@ pub struct Tracker<'g> {
     pub inverts_vote: bool,
     /// The VGPRs that have one value in all active lanes.
     pub uniform_vectors: Vectors,
-    pub walk: u32,
+    pub walk: Walk,
     /// The step that is next.
     pub site: u32,
+    /// The votes whose taint has made a difference.
+    pub blamed: Vec<usize>,
     /// The current step's number, if it gives the same whenever its inputs are the same.
-    computation: Option<u32>,
+    pub(super) computation: Option<u32>,
 }
 
 impl<'g> Tracker<'g> {
@@ -80,7 +82,8 @@ impl<'g> Tracker<'g> {
             cells: vec![Content::LOST; graph.cell_count()],
             inverts_vote: false,
             uniform_vectors: Vectors::default(),
-            walk: 0,
+            walk: Walk::Own,
+            blamed: Vec::new(),
             site: 0,
             computation: None,
         }
@@ -90,7 +93,7 @@ impl<'g> Tracker<'g> {
     pub fn start(&mut self, exec: Content) {
         self.site = self.graph.steps.len() as u32;
         for cell in 0..FIRST_SLOT {
-            self.cells[cell] = self.unknown(cell, false);
+            self.cells[cell] = self.unknown(cell, Taint::NONE);
         }
         self.cells[FIRST_SLOT..].fill(Content::LOST);
         self.cells[EXEC + 1] = Content::constant(0);
@@ -99,49 +102,32 @@ impl<'g> Tracker<'g> {
         self.uniform_vectors = Vectors::default();
     }
 
-    fn atom(&self, cell: Cell, tainted: bool) -> Formula {
-        Formula::atom(Origin::Site { walk: self.walk, site: self.site, cell }).tainted_if(tainted)
+    pub(super) fn atom(&self, cell: Cell, taint: Taint) -> Formula {
+        Formula::atom(Origin::Site { walk: self.walk, site: self.site, cell }).with_taint(taint)
     }
 
-    fn unknown(&self, cell: Cell, tainted: bool) -> Content {
+    pub(super) fn unknown(&self, cell: Cell, taint: Taint) -> Content {
         let kind = if cell == SCC { Kind::Uniform } else { Kind::Number };
         let formula = match self.computation {
-            Some(number) => Formula::atom(Origin::Result(number, cell)).tainted_if(tainted),
-            None => self.atom(cell, tainted),
+            Some(number) => Formula::atom(Origin::Result(number, cell)).with_taint(taint),
+            None => self.atom(cell, taint),
         };
         Content { kind, formula }
     }
 
-    /// Numbers the current step, if it is a function of scalar numbers.
-    fn number_computation(&mut self, step: &Step) {
-        let reads = match step.action {
-            Action::Scalar if step.company == Company::None && step.writes.0 != 0 => step.reads,
-            Action::Logic(logic) if logic.gate != Gate::Move || logic.sets_scc.is_some() => {
-                step.cells(&self.graph.wave).0
-            }
-            _ => return,
-        };
-        if !reads.iter().any(|cell| self.needs_ballot(cell)) {
-            let inputs = reads.iter().map(|cell| self.cells[cell].formula);
-            self.computation = Some(self.formulas.computation(self.site, inputs));
-        }
-    }
-
     /// `name` is for a formula that has grown too deep.
-    fn shallow(&self, formula: Formula, name: Cell) -> Formula {
-        if self.formulas.is_too_deep(formula) {
-            self.atom(name, formula.is_tainted())
-        } else {
-            formula
-        }
+    pub(super) fn shallow(&self, formula: Formula, name: Cell) -> Formula {
+        if self.formulas.is_too_deep(formula) { self.atom(name, formula.taint()) } else { formula }
     }
 
     /// Of one word of an operand.
     pub fn content(&self, operand: Operand) -> Content {
-        match (operand, operand.constant(Type::B32)) {
-            (Operand::Scalar(cell), _) => self.cells[usize::from(cell)],
-            (_, Some(word)) => Content::constant(word as u32),
-            _ => self.unknown(TAKEN, false),
+        if let Operand::Scalar(cell) = operand {
+            return self.cells[usize::from(cell)];
+        }
+        match operand.constant(Type::B32) {
+            Some(word) => Content::constant(word as u32),
+            None => self.unknown(TAKEN, Taint::NONE),
         }
     }
 
@@ -152,7 +138,7 @@ impl<'g> Tracker<'g> {
         self.join_halves(halves)
     }
 
-    fn join_halves(&mut self, [low, high]: [Content; 2]) -> Content {
+    pub(super) fn join_halves(&mut self, [low, high]: [Content; 2]) -> Content {
         if low == high {
             return low;
         }
@@ -161,6 +147,7 @@ impl<'g> Tracker<'g> {
         Content { kind, formula: self.formulas.select(upper, high.formula, low.formula) }
     }
 
+    #[inline]
     pub fn exec(&mut self) -> Formula {
         match self.cells[EXEC..][..self.graph.wave.mask_words()] {
             [only] => only.formula,
@@ -190,29 +177,6 @@ impl<'g> Tracker<'g> {
         self.graph.wave.size == 32 || (from ^ to) & 1 == 0 || !self.needs_ballot(from)
     }
 
-    /// Whether logic can work on each lane's own bits, and has to.
-    pub fn works_on_bits(&self, logic: &Logic) -> bool {
-        let words = |operand| (0..logic.words).map(move |word| word_of(operand, word, logic.words));
-        let has_mask =
-            |&operand: &Operand| words(operand).any(|word| self.content(word).kind.is_mask());
-        let mut masks = logic.sources.into_iter().filter(has_mask);
-        let places = logic.results.into_iter().chain([logic.saved]).chain(masks.clone());
-        let mut halves = places.filter_map(|place| match place {
-            Operand::Scalar(cell) => Some(cell & 1),
-            _ => None,
-        });
-        let is_aligned = match (self.graph.wave.size, logic.words) {
-            (32, _) => true,
-            (_, 2) => halves.all(|half| half == 0),
-            // SCC would be a vote among half of the lanes.
-            _ => {
-                logic.sets_scc.is_none()
-                    && halves.next().is_none_or(|first| halves.all(|half| half == first))
-            }
-        };
-        is_aligned && masks.next().is_some()
-    }
-
     /// The cell that holds a slot's value, for a reload into `destination`.
     pub fn spilled(&self, slot: Cell, destination: Operand) -> Option<Cell> {
         let Operand::Scalar(destination) = destination else { return None };
@@ -222,38 +186,65 @@ impl<'g> Tracker<'g> {
 
     /// Whether `v_readfirstlane` gives the lane's own value.
     pub fn reads_own_value(&mut self, source: Operand) -> bool {
-        self.exec() == Formula::TRUE && self.is_uniform(source, 1)
-    }
-
-    fn is_uniform(&self, operand: Operand, words: usize) -> bool {
-        match operand {
-            Operand::Vector(first) => {
-                (0..words).all(|word| self.uniform_vectors.contains(usize::from(first) + word))
-            }
-            _ => true,
-        }
+        let varies =
+            matches!(source, Operand::Vector(n) if !self.uniform_vectors.contains(n.into()));
+        self.exec() == Formula::TRUE && !varies
     }
 
     /// Moves past a step, and returns what it needed of other lanes.
+    #[inline]
     pub fn step(&mut self, step: &Step) -> Company {
-        let (mut company, mut tainted) = (step.company, false);
+        match step.action {
+            Action::Nothing if step.reads.0 == 0 => {}
+            // Most steps do nothing with cells but heed EXEC.
+            Action::Vector { mask_in: Operand::Null, .. }
+                if step.reads.0 == 0 && self.keeps_cells(step) && step.company == Company::None =>
+            {
+                let exec = self.exec();
+                self.see(exec.taint());
+                let is_uniform =
+                    step.inputs.is_some_and(|inputs| inputs.is_within(self.uniform_vectors));
+                self.uniform_vectors.set(step.vectors.clone(), is_uniform);
+            }
+            _ => return self.step_with_cells(step),
+        }
+        self.site += 1;
+        Company::None
+    }
+
+    /// Whether a step is a vector instruction that changes no cell.
+    pub fn keeps_cells(&self, step: &Step) -> bool {
+        matches!(step.action, Action::Vector { mask_out: Operand::Null, .. })
+            && step.writes.0 == 0
+            && !matches!(step.i.opcode, Opcode::Export)
+            && self.graph.slots.is_empty()
+    }
+
+    fn step_with_cells(&mut self, step: &Step) -> Company {
+        let (mut company, mut taint) = (step.company, Taint::NONE);
         for cell in step.reads.iter() {
-            tainted |= self.cells[cell].formula.is_tainted();
+            taint = taint | self.cells[cell].formula.taint();
             if self.needs_ballot(cell) {
                 company = Company::Ballot;
             }
         }
-        self.number_computation(step);
         let mut is_uniform = false;
         let mut known = None;
         match step.action {
+            Action::Scalar if company == Company::None && step.writes.0 != 0 => {
+                let inputs = step.reads.iter().map(|cell| self.cells[cell].formula);
+                self.computation = Some(self.formulas.computation(self.site, inputs));
+            }
             Action::Nothing | Action::Scalar => {}
-            Action::Logic(logic) => company = company.max(self.logic(&logic, tainted)),
+            Action::Logic(ref logic) => company = company.max(self.logic(logic, step.reads, taint)),
             Action::Vector { mask_in, mask_out } => {
-                is_uniform = self.vector(step, mask_in, mask_out)
+                is_uniform = self.vector(step, mask_in, mask_out, taint)
             }
             Action::ReadFirstLane if self.reads_own_value(step.i.source(0)) => {}
-            Action::ReadFirstLane => company = Company::Ballot,
+            Action::ReadFirstLane => {
+                let exec = self.exec();
+                (company, taint) = (Company::Ballot, taint | exec.taint());
+            }
             Action::Spill(slot) => {
                 let source = step.i.source(0);
                 for cell in [slot, slot + 1] {
@@ -267,12 +258,15 @@ impl<'g> Tracker<'g> {
             },
             Action::Call => {}
         }
+        if company != Company::None {
+            self.see(taint);
+        }
         for (word, cell) in step.writes.iter().enumerate() {
             if let Action::Call = step.action {
                 let formula = Formula::atom(Origin::Address(step.i.end(), word));
                 known = Some(Content { kind: Kind::Number, formula });
             }
-            self.write(cell, known.unwrap_or(self.unknown(cell, tainted)), false);
+            self.write(cell, known.unwrap_or_else(|| self.unknown(cell, taint)), false);
         }
         self.uniform_vectors.set(step.vectors.clone(), is_uniform);
         for (slot, &register) in self.graph.slots.iter().enumerate() {
@@ -285,8 +279,15 @@ impl<'g> Tracker<'g> {
         company
     }
 
+    /// Notes that a value makes a difference.
+    pub fn see(&mut self, taint: Taint) {
+        if let (Some(vote), Walk::Own) = (taint.vote(), self.walk) {
+            self.blamed.push(vote);
+        }
+    }
+
     /// `narrows` says that, if the cell is EXEC, no lane becomes active.
-    fn write(&mut self, cell: Cell, content: Content, narrows: bool) {
+    pub(super) fn write(&mut self, cell: Cell, content: Content, narrows: bool) {
         self.cells[cell] = content;
         match cell {
             SCC => self.inverts_vote = false,
@@ -295,26 +296,36 @@ impl<'g> Tracker<'g> {
         }
     }
 
-    fn write_word(&mut self, operand: Operand, word: usize, content: Content, narrows: bool) {
+    pub(super) fn write_word(
+        &mut self,
+        operand: Operand,
+        word: usize,
+        content: Content,
+        narrows: bool,
+    ) {
         if let Operand::Scalar(cell) = operand.plus(word) {
             self.write(cell.into(), content, narrows);
         }
     }
 
-    /// Returns whether all active lanes get the same result.
-    fn vector(&mut self, step: &Step, mask_in: Operand, mask_out: Operand) -> bool {
-        let is_uniform = step.company == Company::None
-            && self.has_uniform_inputs(step)
-            && (mask_in == Operand::Null
-                || !matches!(self.mask(mask_in).kind, Kind::Number | Kind::Mask));
+    /// Returns whether all active lanes get the same result. `taint` is that of the numbers read.
+    fn vector(&mut self, step: &Step, mask_in: Operand, mask_out: Operand, taint: Taint) -> bool {
+        let exec = self.exec();
+        self.see(if exec == Formula::FALSE { Taint::NONE } else { taint | exec.taint() });
+        let mut is_uniform = step.company == Company::None
+            && step.inputs.is_some_and(|inputs| inputs.is_within(self.uniform_vectors));
+        if mask_in != Operand::Null {
+            let Content { kind, formula } = self.mask(mask_in);
+            let taint = self.formulas.taint_given(formula, exec);
+            self.see(taint);
+            is_uniform &= !matches!(kind, Kind::Number | Kind::Mask);
+        }
         if step.i.opcode == Opcode::Export && step.i.export().valid_mask {
-            let exec = self.exec();
             self.cells[SURVIVORS] =
                 Content { kind: Kind::Mask, formula: self.shallow(exec, SURVIVORS) };
         }
         if mask_out != Operand::Null {
-            let exec = self.exec();
-            let formula = self.formulas.and(exec, self.atom(EXEC, false));
+            let formula = self.formulas.and(exec, self.atom(EXEC, Taint::NONE));
             let kind =
                 if is_uniform && exec == Formula::TRUE { Kind::Unanimous } else { Kind::Mask };
             let content = Content { kind, formula: self.shallow(formula, EXEC + 1) };
@@ -323,153 +334,5 @@ impl<'g> Tracker<'g> {
             }
         }
         is_uniform
-    }
-
-    fn has_uniform_inputs(&self, step: &Step) -> bool {
-        use Vector::*;
-        let (i, row) = (step.i, step.i.opcode.row());
-        match i.opcode {
-            Opcode::Vector(
-                v_mbcnt_lo_u32_b32 | v_mbcnt_hi_u32_b32 | v_swap_b32 | v_swaprel_b32,
-            )
-            | Opcode::Vector(v_movrels_b32 | v_movreld_b32 | v_movrelsd_b32 | v_movrelsd_2_b32) => {
-                false
-            }
-            Opcode::Vector(_) | Opcode::Compare(_) => {
-                row.sources
-                    .iter()
-                    .enumerate()
-                    .all(|(n, ty)| self.is_uniform(i.source(n), ty.words()))
-                    && (i.result_modifiers().unused != Unused::Preserve
-                        || self.is_uniform(i.destination(), 1))
-            }
-            Opcode::Ds(_) => {
-                self.uniform_vectors.contains(i.ds().address.into())
-                    && row.mnemonic.starts_with("ds_read")
-                    && !row.mnemonic.contains("d16")
-                    && !row.mnemonic.contains("addtid")
-            }
-            _ => false,
-        }
-    }
-
-    fn logic(&mut self, logic: &Logic, tainted: bool) -> Company {
-        let on_bits = self.works_on_bits(logic);
-        let inputs = [0, logic.words - 1].map(|word| {
-            logic.sources.map(|source| self.content(word_of(source, word, logic.words)))
-        });
-        let is_whole = logic.words == self.graph.wave.mask_words() && inputs[0] == inputs[1];
-        let has_mask = inputs.as_flattened().iter().any(|input| input.kind.is_mask());
-        let mut company = if has_mask && !on_bits { Company::Ballot } else { Company::None };
-
-        let mut results = [self.gate(logic, inputs[0], on_bits, is_whole, tainted, 0); 2];
-        if inputs[0] != inputs[1] {
-            results[1] = self.gate(logic, inputs[1], on_bits, is_whole, tainted, 1);
-        }
-        if on_bits
-            && logic.gate == Gate::WholeQuads
-            && results != [Content { formula: Formula::TRUE, ..results[0] }; 2]
-        {
-            company = Company::Shuffle;
-        }
-        let narrows = logic.narrows_exec().is_some();
-        for (word, result) in results.into_iter().enumerate().take(logic.words) {
-            let old = inputs[word][1];
-            let kept = match (old.kind.is_mask(), on_bits) {
-                (true, false) => self.unknown(2 + word, old.formula.is_tainted()),
-                (false, true) if old.kind == Kind::Uniform => Content { kind: Kind::Agreed, ..old },
-                (false, true) => Content { kind: Kind::Mask, ..old },
-                _ => old,
-            };
-            self.write_word(logic.saved, word, kept, true);
-            logic.results.iter().for_each(|&place| self.write_word(place, word, result, narrows));
-        }
-        if let Some(if_any) = logic.sets_scc {
-            self.set_scc(results, on_bits, if_any);
-        }
-        company
-    }
-
-    fn gate(
-        &mut self,
-        logic: &Logic,
-        inputs @ [first, second]: [Content; 2],
-        on_bits: bool,
-        is_whole: bool,
-        tainted: bool,
-        word: usize,
-    ) -> Content {
-        let tainted_apart = tainted;
-        let tainted = tainted || inputs.iter().any(|input| input.formula.is_tainted());
-        let scc = match self.cells[SCC] {
-            Content { kind: Kind::Uniform, formula } => formula,
-            _ => self.atom(SCC - 1, tainted),
-        };
-        let chosen = match (logic.gate, scc.truth()) {
-            (Gate::Move, _) | (Gate::Select, Some(true)) => Some(first),
-            (Gate::Select, Some(false)) => Some(second),
-            _ => None,
-        };
-        let kind = match (first.kind.max(second.kind), chosen) {
-            (_, Some(chosen)) if !on_bits && !tainted_apart && !chosen.kind.is_mask() => {
-                return chosen;
-            }
-            (Kind::Uniform, _) if !on_bits => Kind::Uniform,
-            _ if !on_bits => return self.unknown(word, tainted),
-            _ if is_whole => self.agreement(logic, inputs),
-            _ => Kind::Mask,
-        };
-        let [x, y] = [0, 1].map(|n| inputs[n].formula.negated_if(logic.inverts[n]));
-        let formula = match logic.gate {
-            Gate::Move => x,
-            Gate::And => self.formulas.and(x, y),
-            Gate::Or => self.formulas.or(x, y),
-            Gate::Xor => self.formulas.select(x, !y, y),
-            Gate::Select => self.formulas.select(scc, x, y),
-            Gate::WholeQuads if kind == Kind::Uniform => x,
-            Gate::WholeQuads if self.fills_quads(x) => Formula::TRUE,
-            Gate::WholeQuads => self.atom(word, tainted),
-        };
-        Content { kind, formula: self.shallow(formula.negated_if(logic.inverts_result), word) }
-    }
-
-    /// Whether a mask is known to have a lane of this lane's quad.
-    pub fn fills_quads(&self, formula: Formula) -> bool {
-        formula == Formula::TRUE || formula == Formula::atom(Origin::Covered)
-    }
-
-    /// The kind of the mask that logic on whole masks gives.
-    fn agreement(&mut self, logic: &Logic, inputs: [Content; 2]) -> Kind {
-        let agrees = |content: Content| !matches!(content.kind, Kind::Number | Kind::Mask);
-        match logic.narrows_exec() {
-            Some(other) if agrees(self.mask(other)) && self.exec() == Formula::TRUE => {
-                Kind::Unanimous
-            }
-            _ if logic.gate == Gate::Move => inputs[0].kind,
-            _ if logic.gate != Gate::WholeQuads && inputs.into_iter().all(agrees) => Kind::Agreed,
-            _ => Kind::Mask,
-        }
-    }
-
-    fn set_scc(&mut self, results @ [low, high]: [Content; 2], on_bits: bool, if_any: bool) {
-        let any = match self.graph.wave.size {
-            64 if on_bits => self.join_halves(results),
-            _ if low == high => low,
-            _ => Content {
-                kind: low.kind.max(high.kind),
-                formula: self.formulas.or(low.formula, high.formula),
-            },
-        };
-        let formula = self.shallow(any.formula, SCC);
-        let is_vote = on_bits && any.kind != Kind::Unanimous && formula != Formula::TRUE;
-        let content = match any.kind {
-            _ if is_vote => Content { kind: Kind::Mask, formula },
-            Kind::Number => {
-                self.unknown(SCC, low.formula.is_tainted() || high.formula.is_tainted())
-            }
-            _ => Content { kind: Kind::Uniform, formula: formula.negated_if(!if_any) },
-        };
-        self.write(SCC, content, true);
-        self.inverts_vote = is_vote && !if_any;
     }
 }

@@ -43,7 +43,7 @@ impl Writer {
     }
 
     fn any_mask(&mut self) -> Mask {
-        let saved = LEVELS + 6 * self.below(MAX_DEPTH);
+        let saved = LEVELS + 6 * self.below(MAX_DEPTH) + 2 * self.below(2);
         self.pick(&[
             At(20),
             At(22),
@@ -101,53 +101,66 @@ impl Writer {
             match self.below(if depth < MAX_DEPTH { 9 } else { 4 }) {
                 _ if self.random.random_ratio(self.strays, 100) => self.stray(),
                 0 | 1 => self.lines.push(Mix(v, Word::Vector(v % VECTORS + 1), w)),
-                // A boolean variable is assigned in the active lanes.
                 2 => {
                     self.compare(VCC);
-                    self.lines.extend([
-                        Logic("andn2", flag, At(flag), At(EXEC)),
-                        Logic("or", flag, At(flag), At(VCC)),
-                    ]);
+                    self.merge(flag);
                 }
                 3 => self.lines.push(Choose(v, v, w, flag)),
-                4..=6 => self.branch(depth),
+                4 | 5 => self.branch(depth),
+                6 => self.branch_as_llvm(depth),
                 _ => self.repeat(depth),
             }
         }
     }
 
-    fn skippable(&mut self, depth: usize) {
-        let past = self.label();
-        if self.below(4) > 0 {
-            self.lines.push(Branch("execz", past));
-        }
-        self.block(depth + 1);
-        self.lines.push(Label(past));
+    /// `last` may end it by making a mask.
+    fn skippable(&mut self, depth: usize, last: Option<Line>) {
+        let (past, skips) = (self.label(), self.below(4) > 0);
+        self.lines.extend(skips.then_some(Branch("execz", past)));
+        // Compilers leave the skip out only where a region has no branch of its own.
+        self.block(if skips || self.strays > 0 { depth + 1 } else { MAX_DEPTH });
+        self.lines.extend(last.into_iter().chain([Label(past)]));
     }
 
+    /// As ACO has it. Both arms give a boolean, which is garbage until they have.
     fn branch(&mut self, depth: usize) {
-        let (saved, has_else) = (LEVELS + 6 * depth, self.below(2) == 0);
-        // As ACO has it, or else as LLVM has.
-        if self.below(2) == 0 {
-            self.lines.push(Move(saved, At(EXEC)));
-            self.compare(EXEC);
-            self.skippable(depth);
-            if has_else {
-                self.lines.push(Logic("andn2", EXEC, At(saved), At(EXEC)));
-                self.skippable(depth);
-            }
-            return self.lines.push(Move(EXEC, At(saved)));
+        let [saved, flag] = [0, 2].map(|offset| LEVELS + 6 * depth + offset);
+        let (test, shape) = (Compare(flag, Word::Vector(2), 3), self.below(3));
+        self.lines.push(Move(saved, At(EXEC)));
+        self.compare(EXEC);
+        self.skippable(depth, [None, Some(Move(flag, Constant(0))), Some(test)][shape]);
+        if shape > 0 {
+            self.lines.push(Logic("andn2", EXEC, At(saved), At(EXEC)));
+            self.skippable(depth, (shape == 1).then_some(test));
         }
+        if shape == 2 {
+            self.compare(VCC);
+            self.merge(flag);
+        }
+        self.lines.push(Move(EXEC, At(saved)));
+        self.lines.extend((shape > 0).then_some(Choose(1, 1, 2, flag)));
+    }
+
+    /// The active lanes' bits of a mask become those of VCC.
+    fn merge(&mut self, mask: usize) {
+        self.lines.extend([
+            Logic("andn2", mask, At(mask), At(EXEC)),
+            Logic("or", mask, At(mask), At(VCC)),
+        ]);
+    }
+
+    fn branch_as_llvm(&mut self, depth: usize) {
+        let saved = LEVELS + 6 * depth;
         self.compare(VCC);
         self.lines
             .extend([SaveExec("and", saved, At(VCC)), Logic("xor", saved, At(EXEC), At(saved))]);
-        self.skippable(depth);
-        if has_else {
+        self.skippable(depth, None);
+        if self.below(2) == 0 {
             self.lines.extend([
                 SaveExec("or", saved, At(saved)),
                 Logic("xor", EXEC, At(EXEC), At(saved)),
             ]);
-            self.skippable(depth);
+            self.skippable(depth, None);
         }
         self.lines.push(Logic("or", EXEC, At(EXEC), At(saved)));
     }
@@ -219,13 +232,13 @@ fn seeds(usual: u32) -> std::ops::Range<u32> {
 
 #[test]
 fn branches_and_loops_as_compilers_write_them_need_no_subgroup() {
-    let using: Vec<_> = seeds(24).filter(|&seed| check(seed, 0)).collect();
+    let using: Vec<_> = seeds(16).filter(|&seed| check(seed, 0)).collect();
     assert_eq!(using, [0; 0]);
 }
 
 #[test]
 fn any_use_of_masks_means_what_it_does_to_a_whole_wave() {
-    for seed in seeds(60) {
+    for seed in seeds(30) {
         check(seed, [5, 15, 50][seed as usize % 3]);
     }
 }

@@ -6,7 +6,7 @@ use shaderd_guest::{
     SubgroupSizes,
 };
 use shaderd_ir::interpreter::{Interpreter, Trap};
-use shaderd_ir::{Module, Resource};
+use shaderd_ir::{Module, Op, Resource};
 use shaderd_replay::corpus::{Case, Work};
 use shaderd_replay::guests;
 
@@ -98,6 +98,22 @@ fn compute_cases_are_exact_on_subgroups_of_32_and_64() {
         for size in [32, 64] {
             let dst = interpret(&case, &lower(&case, size)[0].0, size).unwrap();
             assert_eq!(case.program.mismatch(&dst), None, "{name} on {size}");
+        }
+    }
+}
+
+#[test]
+fn where_no_lane_observes_another_a_shader_knows_nothing_of_subgroups() {
+    let mut names = [cases("aco"), cases("aco64")].concat();
+    let kinds = ["/flow_", "/call_", "/frag_discard", "/game_ray", "/game_ssao", "/random_021"];
+    names.retain(|name| kinds.iter().any(|kind| name.contains(kind)));
+    assert_eq!(names.len(), 30);
+    for name in names {
+        for (Module { function, .. }, dependencies) in lower(&load(&name), 32) {
+            let mut operations = function.placed().map(|value| function[value].op);
+            assert!(!operations.any(|op| matches!(op, Op::Ballot | Op::Shuffle)), "{name}");
+            let reads_sizes = |read| matches!(read, Dependency::SubgroupSizes(_));
+            assert!(!dependencies.into_iter().any(reads_sizes), "{name}");
         }
     }
 }
