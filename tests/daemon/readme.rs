@@ -33,7 +33,8 @@ fn the_first_command_prints_what_it_says() {
     assert_eq!(promised, printed.each_ref().map(|text| text.trim_end()));
 
     let others = spans().filter_map(|span| span.strip_prefix("target/release/"));
-    assert_eq!(others.map(|command| output(&sandbox, command)).count(), 2);
+    let printed = String::from_iter(others.map(|command| output(&sandbox, command)));
+    assert!(printed.ends_with("the daemon has stopped\n"), "{printed}");
 }
 
 #[test]
