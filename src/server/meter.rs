@@ -56,10 +56,10 @@ where
             Err(status) => return ready(Ok(status.into_http())).boxed(),
         };
         request.extensions_mut().insert(call.peer.clone());
-        let (unread, partial) = Default::default();
-        let response = self.0.call(
-            request.map(|body| Body::new(Requests { body, call: call.clone(), unread, partial })),
-        );
+        let (unread, partial, checked) = Default::default();
+        let response = self.0.call(request.map(|body| {
+            Body::new(Requests { body, call: call.clone(), unread, partial, checked })
+        }));
         async { Ok(response.await?.map(|body| Body::new(Responses { body, call }))) }.boxed()
     }
 }
@@ -99,6 +99,8 @@ struct Requests {
     unread: Bytes,
     /// The start of a message that spans frames.
     partial: Vec<u8>,
+    /// A message whose prefix has been handed on.
+    checked: Bytes,
 }
 
 /// Of the message that `bytes` start with, and its prefix.
@@ -154,8 +156,13 @@ impl http_body::Body for Requests {
 
     fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Polled {
         loop {
+            if !self.checked.is_empty() {
+                return Poll::Ready(Some(Ok(Frame::data(mem::take(&mut self.checked)))));
+            }
+            // Given both at once, tonic would take twice the room: it reserves on top of what it has.
             if let Some(message) = self.next_message()? {
-                return Poll::Ready(Some(Ok(Frame::data(message))));
+                self.checked = message;
+                return Poll::Ready(Some(Ok(Frame::data(self.checked.split_to(PREFIX_BYTES)))));
             }
             match ready!(Pin::new(&mut self.body).poll_frame(context)).transpose()? {
                 Some(frame) => self.unread = frame.into_data().unwrap_or_default(),

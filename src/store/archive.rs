@@ -9,6 +9,25 @@ const VERSION: u32 = 1;
 pub const HEADER_BYTES: usize = MAGIC.len() + 4;
 const ENTRY_BYTES: usize = 64 << 20;
 
+/// How much a file may unpack to, so that a small one cannot stand for endless work.
+struct Allowance {
+    bytes: u64,
+    entries: u64,
+}
+
+impl Allowance {
+    fn of(file_bytes: u64) -> Self {
+        Self { bytes: (256 << 20) + 1000 * file_bytes, entries: (1 << 16) + 4 * file_bytes }
+    }
+
+    fn take(&mut self, entry_bytes: u64) -> io::Result<()> {
+        let left = self.bytes.checked_sub(entry_bytes).zip(self.entries.checked_sub(1));
+        (self.bytes, self.entries) =
+            left.ok_or_else(|| invalid("it unpacks to too much for its size".into()))?;
+        Ok(())
+    }
+}
+
 pub struct Writer<W: Write>(zstd::Encoder<'static, Hashing<W>>);
 
 struct Hashing<W> {
@@ -78,11 +97,17 @@ pub fn read(mut file: impl Read + Seek) -> io::Result<impl Iterator<Item = io::R
 
     file.seek(SeekFrom::Start(HEADER_BYTES as u64))?;
     let mut entries = BufReader::new(zstd::Decoder::new(file.take(body))?);
+    let mut allowance = Allowance::of(length);
     let malformed = |error| invalid(format!("the export is malformed: {error}"));
-    Ok(std::iter::from_fn(move || next_entry(&mut entries).map_err(malformed).transpose()))
+    Ok(std::iter::from_fn(move || {
+        next_entry(&mut entries, &mut allowance).map_err(malformed).transpose()
+    }))
 }
 
-fn next_entry(entries: &mut impl io::BufRead) -> io::Result<Option<Bytes>> {
+fn next_entry(
+    entries: &mut impl io::BufRead,
+    allowance: &mut Allowance,
+) -> io::Result<Option<Bytes>> {
     if entries.fill_buf()?.is_empty() {
         return Ok(None);
     }
@@ -92,6 +117,7 @@ fn next_entry(entries: &mut impl io::BufRead) -> io::Result<Option<Bytes>> {
     if length == 0 || length > ENTRY_BYTES {
         return Err(invalid(format!("an entry has {length} bytes, not 1 to {ENTRY_BYTES}")));
     }
+    allowance.take(length as u64)?;
     let mut entry = vec![0; length];
     entries.read_exact(&mut entry)?;
     Ok(Some(entry.into()))

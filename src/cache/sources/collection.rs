@@ -12,6 +12,8 @@ use crate::cache::key::{self, CODE_KEY_BYTES, Hash, ShaderKey, kind, with_hash, 
 use crate::store::{Entry, Table};
 
 const DEFAULT_NAME: &str = "default";
+/// More of a program's attachments would make it too large for a client, and end each stream.
+const ATTACHED_BYTES: usize = 32 << 20;
 /// A kind, a collection and a hash.
 const PROGRAM_KEY_BYTES: usize = 1 + 2 * size_of::<Hash>();
 
@@ -202,8 +204,12 @@ impl Attachments {
     /// In order of first use.
     pub fn read(&self, table: &Table, program: &Program) -> Vec<v1::Attachment> {
         let entries = self.0.get(&program.entry.key[..]).into_iter().flatten();
-        let read = |entry| AttachmentRecord::decode(table.read(entry)?).ok();
-        let mut records = Vec::from_iter(entries.filter_map(read));
+        let mut bytes = 0;
+        let values = entries.filter_map(|entry| table.read(entry)).take_while(|value| {
+            bytes += value.len();
+            bytes <= ATTACHED_BYTES
+        });
+        let mut records = Vec::from_iter(values.flat_map(AttachmentRecord::decode));
         records.sort_by_key(|record| record.first_used);
         records.into_iter().map(|record| record.attachment).collect()
     }

@@ -24,6 +24,9 @@ use crate::cache::{Cache, Sink};
 use crate::schema;
 use crate::store::{Entry, Table, archive};
 
+/// They stay in memory throughout.
+const TARGETS_PER_FILE: usize = 1024;
+
 impl Cache {
     pub fn scratch_file(&self) -> io::Result<File> {
         self.store()?.scratch_file()
@@ -152,6 +155,7 @@ impl Import {
                 }
                 self.code.push(found.map(|(key, _)| key));
             }
+            Some(Kind::Target(_)) if self.targets.len() >= TARGETS_PER_FILE => {}
             Some(Kind::Target(target)) => self.targets.push(target.try_into().ok()),
             Some(Kind::Program(program)) => {
                 let kept = self.program(cache, table, program)?;

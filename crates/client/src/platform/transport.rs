@@ -8,7 +8,6 @@ use std::task::{Context, Poll, ready};
 use rustix::net::{SendAncillaryBuffer, SendFlags, Shutdown, sendmsg, shutdown};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::unix::pipe;
-use tokio::sync::OwnedSemaphorePermit;
 
 /// One end of a connection, for client and daemon alike.
 ///
@@ -19,7 +18,6 @@ use tokio::sync::OwnedSemaphorePermit;
 pub struct Transport {
     socket: pipe::Receiver,
     full: Option<pipe::Sender>,
-    _place: Option<OwnedSemaphorePermit>,
 }
 
 impl Transport {
@@ -27,16 +25,7 @@ impl Transport {
     pub fn new(socket: impl Into<OwnedFd>) -> io::Result<Self> {
         let socket = socket.into();
         rustix::io::ioctl_fionbio(&socket, true)?;
-        Ok(Self {
-            socket: pipe::Receiver::from_owned_fd_unchecked(socket)?,
-            full: None,
-            _place: None,
-        })
-    }
-
-    /// Lets the daemon count its connections.
-    pub fn holding(self, place: OwnedSemaphorePermit) -> Self {
-        Self { _place: Some(place), ..self }
+        Ok(Self { socket: pipe::Receiver::from_owned_fd_unchecked(socket)?, full: None })
     }
 
     /// With no SIGPIPE, which an emulator need not ignore.
@@ -117,13 +106,6 @@ impl AsyncWrite for Transport {
     fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
         Poll::Ready(Ok(shutdown(&self.socket, Shutdown::Write)?))
     }
-}
-
-#[cfg(feature = "server")]
-impl tonic::transport::server::Connected for Transport {
-    type ConnectInfo = ();
-
-    fn connect_info(&self) {}
 }
 
 #[cfg(test)]
