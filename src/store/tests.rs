@@ -1,3 +1,7 @@
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
 use tempfile::tempdir;
 
 use super::*;
@@ -115,4 +119,51 @@ fn migrations_run_once_each_and_resume_after_an_interruption() {
         fs::remove_file(root.path().join(name)).unwrap();
         assert!(is_refused());
     }
+}
+
+const CHILD_ROOT: &str = "SHADERD_TEST_MIGRATE";
+
+/// No release has a step yet, so the process that migrates is this test, run again.
+#[test]
+fn kill_9_at_any_moment_of_migration_loses_nothing() {
+    const STEPS: &[Step] = &[shout, shout, shout];
+    if let Some(root) = std::env::var_os(CHILD_ROOT) {
+        println!("migrating");
+        return drop(open_with(root.as_ref(), STEPS).unwrap());
+    }
+    let (mut random, mut interrupted) = (fastrand::Rng::with_seed(1), 0);
+    let kills = if std::env::var_os("SHADERD_SOAK").is_some() { 200 } else { 8 };
+    let mut whole = Duration::ZERO;
+    // The first run is left alone, to learn how long one takes.
+    for run in 0..=kills {
+        let root = tempdir().unwrap();
+        let store = open(root.path());
+        (0..=255).for_each(|key| store.sources().put(&[b'k', key], &[key; 100]).unwrap());
+        drop(store);
+
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        command.args(["--nocapture", "kill_9_at_any_moment_of_migration"]);
+        let mut child =
+            command.env(CHILD_ROOT, root.path()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        lines.find(|line| line.as_ref().unwrap().ends_with("migrating")).unwrap().unwrap();
+        let start = Instant::now();
+        if run > 0 {
+            std::thread::sleep(whole.mul_f64(random.f64()));
+            child.kill().unwrap();
+        }
+        interrupted += u32::from(!child.wait().unwrap().success());
+        if run == 0 {
+            whole = start.elapsed();
+        }
+
+        let store = open_with(root.path(), STEPS).unwrap();
+        for key in 0..=255 {
+            assert_eq!(
+                store.sources().get(&[b'k', key]).unwrap(),
+                [&[key; 100][..], b"!!!"].concat()
+            );
+        }
+    }
+    println!("figure: {interrupted} of {kills} kills interrupted a migration");
 }

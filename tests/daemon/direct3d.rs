@@ -2,10 +2,8 @@
 
 use std::fs;
 use std::process::Stdio;
-use std::time::Duration;
 
 use futures_util::future::join_all;
-use rustix::process::Signal;
 use serde_json::Value;
 use shaderd_client::{Client, Lookup, Reply, StageOutput, Stats};
 use shaderd_guest::{FailureKind, Guest, Request, Shader, Stage};
@@ -29,12 +27,6 @@ fn first(stage: Stage) -> Shader {
 
 fn lookup(shader: &Shader) -> Lookup {
     Lookup::new(Request::new(vec![shader.clone()]))
-}
-
-/// Another shader with the same instructions: the container's checksum is not read.
-fn numbered(shader: &Shader, number: u32) -> Shader {
-    let code = [&shader.code[..4], &number.to_le_bytes(), &shader.code[8..]].concat();
-    Shader::new(Guest::D3d, shader.stage, code)
 }
 
 async fn output(client: &Client, shader: &Shader) -> StageOutput {
@@ -135,40 +127,6 @@ async fn bad_shaders_get_typed_errors_while_the_others_are_served() {
         }
     };
     assert_eq!(join_all(shaders().into_iter().map(try_all)).await.len(), 17);
-}
-
-#[tokio::test]
-async fn kill_9_under_load_loses_no_finished_prewarm_and_serves_nothing_wrong() {
-    let sandbox = Sandbox::new();
-    let shader = first(Stage::Compute);
-    let expected = shaderd_translate::translate(&lookup(&shader).request, &shader).result.unwrap();
-    let mut answered = 0;
-    for round in 0..6 {
-        let mut daemon = sandbox.spawn(&["serve"]);
-        let client = sandbox.client().await;
-        let translated = if round == 0 { 17 } else { 0 };
-        assert_eq!(sandbox.json(&["prewarm", &sample(PROTON)])["translated"], translated);
-        for number in 0..answered {
-            let served = output(&client, &numbered(&shader, number)).await;
-            assert!(served.hit && served.modules == expected, "round {round}, shader {number}");
-        }
-
-        let target = client.stats().await.unwrap().translations + 20;
-        let translate = async {
-            while client.lookup(&lookup(&numbered(&shader, answered))).await.is_ok() {
-                answered += 1;
-            }
-        };
-        let commit = async { while client.flush().await.is_ok() {} };
-        let kill = async {
-            until(async || (client.stats().await.unwrap().translations > target).then_some(()))
-                .await;
-            tokio::time::sleep(Duration::from_millis(3 * round)).await;
-            daemon.signal(Signal::KILL);
-        };
-        tokio::join!(translate, commit, kill);
-        assert_eq!(daemon.exit_code().await, None);
-    }
 }
 
 #[test]

@@ -10,11 +10,13 @@
 //! | `large` | gives 6 MiB |
 //! | `noise` | gives 4 KiB that do not compress |
 //! | `build` | names the fingerprint |
+//! | `stamp` | names how often the test has raised the stamp |
 //! | `bad`, `panic` | fails, panics |
 //!
 //! Code ends at `.` or `!`. A module is the code and the dependencies, as text.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::thread::{self, JoinHandle};
 
 use parking_lot::{Condvar, Mutex};
@@ -52,6 +54,7 @@ struct Controls {
     log: Mutex<Vec<String>>,
     /// Those of them that ran with the idle scheduling policy.
     idle_log: Mutex<Vec<String>>,
+    stamp: AtomicU64,
     is_open: Mutex<bool>,
     opened: Condvar,
 }
@@ -114,6 +117,9 @@ impl Translator for Fake {
             }
             if code.contains("noise") {
                 spirv.extend(noise(code, 4 << 10));
+            }
+            if code.contains("stamp") {
+                spirv.extend(self.controls.stamp.load(SeqCst).to_string().bytes());
             }
             if code.contains("build") {
                 spirv.extend(self.fingerprint.bytes());
@@ -196,6 +202,10 @@ impl Daemon {
         }
         assert_eq!([stream.progress().done, stream.progress().total], [programs.len() as u64; 2]);
         programs
+    }
+
+    pub fn raise_stamp(&self) -> u64 {
+        self.controls.stamp.fetch_add(1, SeqCst) + 1
     }
 
     pub fn close_gate(&self) {

@@ -18,6 +18,7 @@ mod maxwell;
 mod packages;
 mod prewarm;
 mod readme;
+mod reliability;
 mod running;
 
 // Through the server, with a translator that tests can steer.

@@ -19,7 +19,7 @@ use tonic_reflection::pb::v1::server_reflection_response::MessageResponse;
 use crate::fake::{Daemon, lookup, only_output};
 use crate::sandbox::{Sandbox, until};
 
-async fn channel(sandbox: &Sandbox) -> Channel {
+pub async fn channel(sandbox: &Sandbox) -> Channel {
     let endpoint = Endpoint::try_from(format!("unix://{}", sandbox.socket().display())).unwrap();
     let endpoint = endpoint.initial_stream_window_size(128 << 10);
     endpoint.initial_connection_window_size(32 << 20).connect().await.unwrap()
