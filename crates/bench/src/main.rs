@@ -1,5 +1,6 @@
 //! Measures shaderd beside a peer in the same run. `docs/performance.md` gives the method.
 
+mod cases;
 mod daemon;
 mod distinct;
 mod draw;
@@ -9,6 +10,7 @@ mod prewarm;
 mod processes;
 mod redis;
 mod rows;
+mod run_time;
 mod samples;
 mod scale;
 mod stream;
@@ -39,6 +41,8 @@ enum Command {
     Scale(Serving<scale::Options>),
     /// Times the translation of each shader on one thread, beside another translator
     Translate(translation::Options),
+    /// Times translated programs on the Vulkan device, beside their GLSL compiled directly
+    Run(run_time::Options),
     /// The other end of the raw socket
     #[command(hide = true)]
     Echo { socket: PathBuf },
@@ -74,6 +78,7 @@ fn main() -> Result<()> {
         Command::Prewarm(serving) => serving.run(prewarm::run),
         Command::Scale(serving) => serving.run(scale::run),
         Command::Translate(options) => translation::run(&options),
+        Command::Run(options) => run_time::run(&options),
         Command::Echo { socket } => processes::serve_echo(&socket),
     }
 }

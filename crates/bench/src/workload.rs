@@ -7,17 +7,25 @@ use anyhow::{Result, anyhow, ensure};
 use shaderd_dumps::{Contents, Found, Origin};
 use shaderd_guest::{Module, Refusal, Request};
 
+use crate::cases;
+
 /// One program of a dump, as a request for the default host and layout.
 pub struct Item {
     pub path: PathBuf,
     pub request: Request,
 }
 
-/// Every readable dump among these files and folders, in order of path.
+/// Every readable dump among these files and folders, and each stage of a console's corpus cases,
+/// in order of path.
 pub fn load(paths: &[PathBuf]) -> Result<Vec<Item>> {
-    let mut items = Vec::new();
+    let (mut items, mut others) = (Vec::new(), Vec::new());
+    for path in paths {
+        let found = cases::console_stages(path)?;
+        others.extend(found.is_empty().then(|| path.clone()));
+        items.extend(found);
+    }
     let mut unreadable = None;
-    let _ = shaderd_dumps::scan(paths, &mut |Found { origin: Origin { path, .. }, contents }| {
+    let _ = shaderd_dumps::scan(&others, &mut |Found { origin: Origin { path, .. }, contents }| {
         match contents {
             Contents::Program(program) if program.incomplete.is_none() => {
                 items.push(Item { path, request: Request::new(program.shaders_with_facts()) });

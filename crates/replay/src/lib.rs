@@ -4,6 +4,7 @@
 //! holds what an emulator knows of each guest's state, and [`vulkan`] follows the recipes.
 
 pub mod corpus;
+pub mod glsl;
 pub mod guests;
 #[allow(unsafe_code)]
 pub mod vulkan;

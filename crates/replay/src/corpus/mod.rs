@@ -21,6 +21,7 @@ pub use program::{Program, Topology, Work};
 pub struct Case {
     pub guest: Guest,
     pub program: Program,
+    pub program_directory: PathBuf,
     pub inputs: Inputs,
     stages: Vec<StageFile>,
     directory: PathBuf,
@@ -54,9 +55,11 @@ impl Case {
             Ok(StageFile { stage, file })
         };
         let root = directory.join("../../..");
+        let program_directory = root.join("programs").join(&json.program);
         Ok(Self {
             guest: json.guest.parse().map_err(|_| anyhow!("unknown guest {:?}", json.guest))?,
-            program: Program::load(&root.join("programs").join(&json.program))?,
+            program: Program::load(&program_directory)?,
+            program_directory,
             inputs: Inputs::load(&root.join("inputs"))?,
             stages: json.stages.into_iter().map(stage_file).collect::<Result<_>>()?,
             directory: directory.to_owned(),
@@ -66,6 +69,11 @@ impl Case {
     /// The stages, in the order of `case.json`.
     pub fn stages(&self) -> impl Iterator<Item = Stage> {
         self.stages.iter().map(|entry| entry.stage)
+    }
+
+    /// The file of each of [`Self::stages`].
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.stages.iter().map(|entry| self.directory.join(&entry.file))
     }
 
     /// Where a stage is among [`Self::stages`].
@@ -88,7 +96,7 @@ impl Case {
     }
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {path:?}"))
 }
 

@@ -139,6 +139,22 @@ impl<'a> Commands<'a> {
         Ok(())
     }
 
+    /// Gives a pool whose two queries will hold the times before and after what `record` adds.
+    pub fn between_timestamps(&self, record: impl FnOnce() -> Result<()>) -> Result<vk::QueryPool> {
+        let (device, stage) = (&self.gpu.device, vk::PipelineStageFlags::BOTTOM_OF_PIPE);
+        let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
+        // SAFETY: each query is reset and then written once, outside any render pass.
+        unsafe {
+            let pool = device.create_query_pool(&info.query_count(2), None)?;
+            let pool = self.gpu.own(pool, ash::Device::destroy_query_pool);
+            device.cmd_reset_query_pool(self.handle, pool, 0, 2);
+            device.cmd_write_timestamp(self.handle, stage, pool, 0);
+            record()?;
+            device.cmd_write_timestamp(self.handle, stage, pool, 1);
+            Ok(pool)
+        }
+    }
+
     /// Afterwards the host can read all that was written.
     pub fn submit_and_wait(self) -> Result<()> {
         self.barrier(&[]);

@@ -29,6 +29,8 @@ pub struct Gpu {
     pub(super) device: ash::Device,
     pub(super) queue_family: u32,
     pub(super) profile: Profile,
+    /// The nanoseconds in a timestamp's unit, and how many bits it has.
+    pub(super) clock: Option<(f32, u32)>,
     memory: vk::PhysicalDeviceMemoryProperties,
     name: String,
     destructors: RefCell<Vec<Destructor>>,
@@ -56,7 +58,10 @@ impl Gpu {
                 instance.handle.get_physical_device_properties2(physical, &mut chain);
             }
             let name = [properties.device_name_as_c_str()?, driver.driver_info_as_c_str()?];
+            let families = instance.handle.get_physical_device_queue_family_properties(physical);
+            let bits = families[queue_family as usize].timestamp_valid_bits;
             Ok(Self {
+                clock: (bits > 0).then_some((properties.limits.timestamp_period, bits)),
                 name: name.map(|part| part.to_string_lossy()).join(", "),
                 device: profile
                     .create_device(&instance.handle, physical, queue_family)

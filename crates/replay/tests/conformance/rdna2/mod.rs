@@ -1,6 +1,7 @@
 //! RDNA2 code from ACO, for waves of 32 and of 64 lanes, and from LLVM's assembler.
 
 mod in_process;
+mod primitive_shaders;
 
 use serde_json::Value;
 
