@@ -27,8 +27,13 @@ struct Held {
 impl<'f> Builder<'f> {
     /// Starts at the end of the entry block.
     pub fn new(function: &'f mut Function) -> Self {
-        let held = function.variables.iter().map(|_| Held::default()).collect();
-        Self { function, precise: false, block: Block::ENTRY, held, touched: Vec::new() }
+        if function.value_count() == 1 {
+            function.reserve(256);
+        }
+        let mut held = IndexVec::with_capacity(function.variables.raw.capacity());
+        held.resize(function.variables.len(), Held::default());
+        let touched = Vec::with_capacity(held.raw.capacity());
+        Self { function, precise: false, block: Block::ENTRY, held, touched }
     }
 
     /// Takes the function up again after a pass, which has removed its variables.
@@ -49,6 +54,10 @@ impl<'f> Builder<'f> {
     }
 
     pub fn terminate(&mut self, terminator: Terminator) {
+        if matches!(terminator, Terminator::Return | Terminator::Kill) {
+            // Nothing can read them.
+            self.touched.drain(..).for_each(|variable| self.held[variable] = Held::default());
+        }
         self.write_back();
         self.function.terminate(self.block, terminator);
     }
@@ -88,10 +97,12 @@ impl<'f> Builder<'f> {
         self.function.variables.push(zero)
     }
 
+    #[inline]
     pub fn read(&mut self, variable: Variable) -> Value {
-        if let Some(value) = self.held[variable].value {
-            return value;
-        }
+        self.held[variable].value.unwrap_or_else(|| self.first_read(variable))
+    }
+
+    fn first_read(&mut self, variable: Variable) -> Value {
         let ty = self.function[self.function.variables[variable]].ty;
         let value = self.append(Op::Get, ty, variable.raw().into(), &[]);
         self.held[variable].value = Some(value);
@@ -99,6 +110,7 @@ impl<'f> Builder<'f> {
         value
     }
 
+    #[inline]
     pub fn write(&mut self, variable: Variable, value: Value) {
         match self.held[variable].value {
             Some(old) if old == value => return,
@@ -118,16 +130,21 @@ impl<'f> Builder<'f> {
         }
     }
 
+    #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        self.function.floating(Op::Const, ty, bits)
+        match (ty, u32::try_from(bits)) {
+            (Type::B32, Ok(word)) => self.word(word),
+            _ => self.function.floating(Op::Const, ty, bits),
+        }
     }
 
     pub fn bool(&mut self, value: bool) -> Value {
         self.constant(Type::Bool, value.into())
     }
 
+    #[inline]
     pub fn word(&mut self, value: u32) -> Value {
-        self.constant(Type::B32, value.into())
+        self.function.word(value)
     }
 
     pub fn float(&mut self, value: f32) -> Value {
@@ -207,6 +224,7 @@ impl<'f> Builder<'f> {
         }
     }
 
+    #[inline]
     pub fn inst(&mut self, op: Op, ty: Type, imm: u64, operands: &[Value]) -> Value {
         fold(self, op, ty, imm, operands).unwrap_or_else(|| self.append(op, ty, imm, operands))
     }
@@ -218,7 +236,13 @@ impl<'f> Builder<'f> {
     }
 
     /// Appends an instruction that a [`Rewrite`](crate::Rewrite) has taken out.
+    #[inline]
     pub fn place(&mut self, value: Value) {
-        self.function[self.block].insts.push(value);
+        let insts = &mut self.function[self.block].insts;
+        if insts.len() == insts.capacity() {
+            // Doubling from four would move most blocks several times.
+            insts.reserve(16 + 2 * insts.len());
+        }
+        insts.push(value);
     }
 }

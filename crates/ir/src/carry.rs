@@ -68,10 +68,19 @@ pub(crate) fn stranded_values_to_variables(
     let mut carriers = HashMap::new();
     let mut reads = Vec::new();
     for &block in &dominators.preorder {
+        // Values made here are undefined or reads, and are where they should be.
+        let is_stranded = |value: &Value| {
+            home.get(*value)
+                .is_some_and(|&home| home != block && !dominators.dominates(home, block))
+        };
+        let has_stranded = |&user: &Value| function.operands(user).iter().any(is_stranded);
+        if !function[block].insts.iter().any(has_stranded)
+            && !function[block].terminator.operand().iter().any(is_stranded)
+        {
+            continue;
+        }
         let mut reroute = |function: &mut Function, value: Value| {
-            // Values made here are undefined or reads, and are where they should be.
-            let defined_in =
-                home.get(value).copied().filter(|&home| !dominators.dominates(home, block))?;
+            let defined_in = is_stranded(&value).then(|| home[value])?;
             let variable = *carriers.entry(value).or_insert_with(|| {
                 let variable = new_variable(function, function[value].ty);
                 if let Some(earlier) = dead_in(defined_in) {

@@ -1,6 +1,7 @@
 //! Block orders and the dominator tree, without recursion.
 
 use index_vec::IndexVec;
+use smallvec::SmallVec;
 
 use crate::{Block, Function};
 
@@ -14,7 +15,8 @@ pub(crate) fn depth_first(
     mut enter: impl FnMut(Block, Block) -> bool,
     mut leave: impl FnMut(Block),
 ) {
-    let mut stack = vec![(root, function[root].terminator.targets())];
+    let mut stack = SmallVec::<[_; 32]>::new();
+    stack.push((root, function[root].terminator.targets()));
     while let Some((block, targets)) = stack.last_mut() {
         let block = *block;
         match targets.split_off_last() {
@@ -106,7 +108,10 @@ struct Search {
 impl Search {
     fn new(function: &Function) -> Self {
         let mut number = function.block_table(UNREACHED);
-        let (mut visited, mut parent, mut postorder) = (vec![Block::ENTRY], vec![0], Vec::new());
+        let [mut visited, mut postorder] = [(); 2].map(|()| Vec::with_capacity(number.len()));
+        let mut parent = Vec::with_capacity(number.len());
+        visited.push(Block::ENTRY);
+        parent.push(0);
         number[Block::ENTRY] = 0;
         let enter = |block: Block, source: Block| {
             let is_new = number[block] == UNREACHED;

@@ -6,6 +6,7 @@ use crate::{Builder, Effect, Form, Function, Op, Type, Value};
 const ONES: u64 = u32::MAX as u64;
 
 /// A simpler value for the instruction, for which others may have been appended.
+#[inline(always)]
 pub(crate) fn fold(
     b: &mut Builder,
     op: Op,
@@ -16,22 +17,27 @@ pub(crate) fn fold(
     if op.effect() != Effect::Pure {
         return None;
     }
-    if let Some(bits) = constant_result(b.function, op, ty, operands) {
+    let is_constant = |value: &Value| b.function[*value].op == Op::Const;
+    if operands.iter().all(is_constant)
+        && let Some(bits) = constant_result(b.function, op, ty, operands)
+    {
         return Some(b.constant(ty, bits));
     }
     match *operands {
         [x] => unary(b, op, imm, x),
-        [x, y] => {
-            let (x, y) =
-                if op.is_commutative() && b.function.bits(x).is_some() { (y, x) } else { (x, y) };
-            let by_constant = b.function.bits(y).and_then(|bits| with_constant(b, op, x, y, bits));
-            by_constant.or_else(|| binary(b, op, ty, imm, x, y))
-        }
+        [x, y] => pair(b, op, ty, imm, x, y),
         [condition, x, y] if op == Op::Select => select(b, condition, x, y),
         _ => None,
     }
 }
 
+fn pair(b: &mut Builder, op: Op, ty: Type, imm: u64, x: Value, y: Value) -> Option<Value> {
+    let (x, y) = if b.function.bits(x).is_some() && op.is_commutative() { (y, x) } else { (x, y) };
+    let by_constant = b.function.bits(y).and_then(|bits| with_constant(b, op, x, y, bits));
+    by_constant.or_else(|| binary(b, op, ty, imm, x, y))
+}
+
+#[inline(never)]
 fn constant_result(f: &Function, op: Op, ty: Type, operands: &[Value]) -> Option<u64> {
     let mut bits = [0; 4];
     for (slot, &operand) in bits.iter_mut().zip(operands) {
@@ -165,7 +171,9 @@ fn binary(b: &mut Builder, op: Op, ty: Type, imm: u64, x: Value, y: Value) -> Op
                 if op == Op::IAdd { (Op::INeg, Op::ISub) } else { (Op::FNeg, Op::FSub) };
             match inner(y, negate).map(|y| [x, y]).or_else(|| Some([y, inner(x, negate)?])) {
                 Some(operands) => Some(b.inst(subtract, ty, imm, &operands)),
-                None if op == Op::IAdd => join_products(b, x, y).or_else(|| join_products(b, y, x)),
+                None if op == Op::IAdd && [x, y].iter().any(|&it| f[it].op == Op::Shl) => {
+                    join_products(b, x, y).or_else(|| join_products(b, y, x))
+                }
                 None => None,
             }
         }

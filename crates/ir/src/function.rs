@@ -190,6 +190,8 @@ pub struct Function {
     insts: IndexVec<Value, Inst>,
     operands: Vec<Value>,
     floating: HashMap<(Op, Type, u64), Value>,
+    /// A short cut to the most frequent constants. Absent until they are made.
+    small_words: [Value; 33],
     /// In a structured function, a construct's blocks lie between its header and its merge.
     pub blocks: IndexVec<Block, BlockData>,
     /// What each variable holds before it is first set.
@@ -199,9 +201,10 @@ pub struct Function {
 impl Default for Function {
     fn default() -> Self {
         let mut function = Self {
-            insts: IndexVec::with_capacity(256),
-            operands: Vec::with_capacity(512),
-            floating: HashMap::with_capacity(48),
+            insts: IndexVec::new(),
+            operands: Vec::new(),
+            floating: HashMap::new(),
+            small_words: [Value::ABSENT; 33],
             blocks: index_vec![BlockData::default()],
             variables: IndexVec::new(),
         };
@@ -233,6 +236,15 @@ impl IndexMut<Block> for Function {
 }
 
 impl Function {
+    /// Makes room for about this many instructions in all, so that the arenas seldom move.
+    pub fn reserve(&mut self, instructions: usize) {
+        let more = instructions.min(limits::INSTRUCTIONS).saturating_sub(self.insts.len());
+        self.insts.reserve(more);
+        self.operands.reserve(2 * more);
+        self.floating.reserve(more.min(2048) / 8);
+        self.variables.reserve(more.min(64));
+    }
+
     pub fn value_count(&self) -> usize {
         self.insts.len()
     }
@@ -244,6 +256,11 @@ impl Function {
 
     pub fn block_table<T: Clone>(&self, initial: T) -> IndexVec<Block, T> {
         index_vec![initial; self.blocks.len()]
+    }
+
+    /// Like [`Self::block_table`] of the default, for types that are slow to clone.
+    pub(crate) fn new_block_table<T: Default>(&self) -> IndexVec<Block, T> {
+        self.blocks.iter().map(|_| T::default()).collect()
     }
 
     /// Every instruction that is in a block.
@@ -273,6 +290,7 @@ impl Function {
         ResourceId::new(self[handle].imm as usize)
     }
 
+    #[inline]
     pub fn check_budget(&self) -> Result<(), Failure> {
         limits::check(self.insts.len(), limits::INSTRUCTIONS, "IR instructions")?;
         limits::check(self.operands.len(), limits::OPERANDS, "IR operands")?;
@@ -280,6 +298,7 @@ impl Function {
     }
 
     /// Makes an instruction that is in no block yet.
+    #[inline]
     pub(crate) fn create(&mut self, op: Op, ty: Type, imm: u64, operands: &[Value]) -> Value {
         let inst = self.with_operands(op, ty, imm, operands);
         self.insts.push(inst)
@@ -290,9 +309,16 @@ impl Function {
         self.insts[value] = self.with_operands(op, self[value].ty, imm, operands);
     }
 
+    #[inline]
     fn with_operands(&mut self, op: Op, ty: Type, imm: u64, operands: &[Value]) -> Inst {
         let first_operand = self.operands.len() as u32;
-        self.operands.extend_from_slice(operands);
+        // Copies of a known length need no call of `memcpy`.
+        match *operands {
+            [x] => self.operands.push(x),
+            [x, y] => self.operands.extend([x, y]),
+            [x, y, z] => self.operands.extend([x, y, z]),
+            _ => self.operands.extend_from_slice(operands),
+        }
         let operand_count = operands.len().try_into().expect("edges are limited");
         Inst { op, ty, operand_count, first_operand, imm }
     }
@@ -313,49 +339,47 @@ impl Function {
         *self.floating.entry((op, ty, imm)).or_insert_with(|| self.insts.push(inst))
     }
 
+    #[inline]
+    pub(crate) fn word(&mut self, bits: u32) -> Value {
+        if let Some(known) = self.small_words.get(bits as usize).and_then(|it| it.present()) {
+            return known;
+        }
+        let value = self.floating(Op::Const, Type::B32, bits.into());
+        self.small_words.get_mut(bits as usize).into_iter().for_each(|slot| *slot = value);
+        value
+    }
+
     pub(crate) fn undefined(&mut self, ty: Type) -> Value {
         self.floating(Op::Undef, ty, 0)
     }
 
-    /// Makes `value` stand for `target`. The pass must call [`Self::resolve_aliases`] at its end.
+    /// Makes `value` stand for `target`, until [`Self::resolve_aliases`] or the removal of dead code.
     pub(crate) fn alias(&mut self, value: Value, target: Value) {
-        self.replace(value, Op::Alias, target.raw().into(), &[]);
+        let inst = &mut self.insts[value];
+        (inst.op, inst.imm, inst.operand_count) = (Op::Alias, target.raw().into(), 0);
     }
 
-    pub(crate) fn resolve(&mut self, value: Value) -> Value {
-        let mut target = value;
-        while self[target].op == Op::Alias {
-            let next = Value::new(self[target].imm as usize);
-            // Halving the path keeps long chains from being walked twice.
-            if self[next].op == Op::Alias {
-                self.insts[target].imm = self[next].imm;
-            }
-            target = next;
+    /// Also shows `visit` each operand.
+    #[inline]
+    pub(crate) fn resolve_each_operand(&mut self, value: Value, mut visit: impl FnMut(Value)) {
+        for operand in &mut self.operands[self.insts[value].operand_range()] {
+            resolve(&mut self.insts, operand);
+            visit(*operand);
         }
-        target
     }
 
     pub(crate) fn resolve_operands(&mut self, value: Value) {
-        for index in self[value].operand_range() {
-            self.operands[index] = self.resolve(self.operands[index]);
-        }
+        self.resolve_each_operand(value, drop);
     }
 
     pub(crate) fn resolve_terminator(&mut self, block: Block) {
-        if let Some(operand) = self[block].terminator.operand() {
-            let resolved = self.resolve(operand);
-            self[block]
-                .terminator
-                .operand_mut()
-                .into_iter()
-                .for_each(|operand| *operand = resolved);
+        if let Some(operand) = self.blocks[block].terminator.operand_mut() {
+            resolve(&mut self.insts, operand);
         }
     }
 
     pub(crate) fn resolve_aliases(&mut self) {
-        for index in 0..self.operands.len() {
-            self.operands[index] = self.resolve(self.operands[index]);
-        }
+        self.operands.iter_mut().for_each(|operand| resolve(&mut self.insts, operand));
         self.blocks.indices().for_each(|block| self.resolve_terminator(block));
     }
 
@@ -372,5 +396,18 @@ impl Function {
             }
         }
         self[block].terminator = terminator;
+    }
+}
+
+/// Replaces an alias by what it stands for.
+#[inline]
+fn resolve(insts: &mut IndexVec<Value, Inst>, value: &mut Value) {
+    while insts[*value].op == Op::Alias {
+        let next = Value::from_raw_unchecked(insts[*value].imm as u32);
+        // Halving the path keeps long chains from being walked twice.
+        if insts[next].op == Op::Alias {
+            insts[*value].imm = insts[next].imm;
+        }
+        *value = next;
     }
 }

@@ -11,9 +11,12 @@ pub const OPERANDS: usize = 1 << 24;
 pub const EDGES: usize = 16_383;
 pub const LOOP_DEPTH: u32 = 64;
 
+#[inline]
 pub(crate) fn check(count: usize, limit: usize, what: &str) -> Result<(), Failure> {
-    if count > limit {
-        return Err(Failure::limit(format!("the shader needs more than {limit} {what}")));
-    }
-    Ok(())
+    if count > limit { Err(exceeded(limit, what)) } else { Ok(()) }
+}
+
+#[cold]
+fn exceeded(limit: usize, what: &str) -> Failure {
+    Failure::limit(format!("the shader needs more than {limit} {what}"))
 }

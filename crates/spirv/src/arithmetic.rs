@@ -8,23 +8,25 @@ use crate::body::{Ids, Writer};
 
 impl Writer<'_, '_> {
     pub fn arithmetic(&mut self, value: Value) -> Result<(), Failure> {
-        let Inst { op, imm, .. } = self.function[value];
-        let mut ids: Ids = (0..self.function.operands(value).len())
-            .map(|index| self.operand(value, index))
-            .collect();
+        let Inst { op, ty, imm, .. } = self.function[value];
         self.note_floats(value);
-        self.uses.float16 |= op == Op::ToHalf;
-        if op == Op::Saturate {
-            ids.extend(self.zero_and_one(self.function[value].ty));
-        }
-        let id = if let Some(core) = core_instruction(op) {
-            self.define(value, core, &ids)
-        } else if let Some(extended) = extended_instruction(op) {
-            ids.insert_from_slice(0, &[self.declare.extended_instructions(), extended as Word]);
-            self.define(value, Spv::ExtInst, &ids)
-        } else {
-            self.sequence(value, &ids)?
+        let extended = extended_instruction(op);
+        let Some(instruction) = core_instruction(op).or(extended.and(Some(Spv::ExtInst))) else {
+            return self.sequence(value);
         };
+        let (open, id) = self.open(value, instruction);
+        if let Some(extended) = extended {
+            self.code.add(self.declare.extended_instructions());
+            self.code.add(extended as Word);
+        }
+        self.add_operands(value);
+        match op {
+            Op::Extract => self.code.add(imm as Word),
+            Op::ToHalf => self.uses.float16 = true,
+            Op::Saturate => self.zero_and_one(ty).into_iter().for_each(|id| self.code.add(id)),
+            _ => {}
+        }
+        self.code.close(open);
         if op.can_be_precise() && imm != 0 {
             self.declare.decorate(id, Decoration::NoContraction, None);
         }
@@ -54,10 +56,11 @@ impl Writer<'_, '_> {
     }
 
     /// Operations that are no single instruction with the same operands.
-    fn sequence(&mut self, value: Value, ids: &[Word]) -> Result<Word, Failure> {
+    fn sequence(&mut self, value: Value) -> Result<(), Failure> {
         let Inst { op, imm, .. } = self.function[value];
+        let operands = 0..self.function.operands(value).len();
+        let ids: &[Word] = &operands.map(|index| self.operand(value, index)).collect::<Ids>();
         let (last, operands): (Spv, &[Word]) = match op {
-            Op::Extract => (Spv::CompositeExtract, &[ids[0], imm as Word]),
             Op::Pack => {
                 let pair = self.declare.ty(Type::Vec2, Scalar::Uint);
                 (Spv::Bitcast, &[self.compute(Spv::CompositeConstruct, pair, ids)])
@@ -70,7 +73,8 @@ impl Writer<'_, '_> {
                 )
             }
             Op::UMulHigh | Op::SMulHigh => {
-                let halves = self.declare.word_pair();
+                let word = self.declare.ty(Type::B32, Scalar::Uint);
+                let halves = self.declare.other_type(Spv::TypeStruct, [word, word]);
                 let multiply =
                     if op == Op::UMulHigh { Spv::UMulExtended } else { Spv::SMulExtended };
                 (Spv::CompositeExtract, &[self.compute(multiply, halves, ids), 1])
@@ -100,9 +104,10 @@ impl Writer<'_, '_> {
                 (Spv::Bitcast, &[self.compute(Spv::UDiv, long, &operands)])
             }
             Op::Clock => (Spv::ReadClockKHR, &[self.subgroup(Capability::ShaderClockKHR)]),
-            _ => return self.across_lanes(value, ids),
+            _ => return self.across_lanes(value, ids).map(drop),
         };
-        Ok(self.define(value, last, operands))
+        self.define(value, last, operands);
+        Ok(())
     }
 }
 
@@ -119,6 +124,7 @@ fn core_instruction(op: Op) -> Option<Spv> {
     Some(match op {
         Op::Select => Spv::Select,
         Op::Vector => Spv::CompositeConstruct,
+        Op::Extract => Spv::CompositeExtract,
         Op::BoolNot => Spv::LogicalNot,
         Op::BoolAnd => Spv::LogicalAnd,
         Op::BoolOr => Spv::LogicalOr,
@@ -198,7 +204,6 @@ fn extended_instruction(op: Op) -> Option<Glsl> {
         Op::Sinh => Glsl::Sinh,
         Op::Cosh => Glsl::Cosh,
         Op::Tanh => Glsl::Tanh,
-
         _ => return None,
     })
 }

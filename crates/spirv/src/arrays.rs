@@ -23,8 +23,7 @@ impl Writer<'_, '_> {
             Count::Fixed(length) => self.declare.array(one, length),
             Count::Unbounded => {
                 self.declare.capability(Capability::RuntimeDescriptorArray);
-                let id = self.declare.id();
-                self.declare.builder.type_runtime_array_id(Some(id), one)
+                self.declare.other_type(Spv::TypeRuntimeArray, [one])
             }
         }
     }

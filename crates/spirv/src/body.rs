@@ -13,7 +13,7 @@ use crate::declarations::Declarations;
 use crate::primitives::uses_streams;
 use crate::residency::Probe;
 use crate::resources::Declared;
-use crate::words::Words;
+use crate::words::{Open, Words};
 
 pub(crate) type Ids = SmallVec<[Word; 12]>;
 
@@ -73,7 +73,7 @@ impl<'a, 'r> Writer<'a, 'r> {
     /// Writes the function, and returns its id.
     pub fn function(&mut self) -> Result<Word, Failure> {
         let void = self.declare.ty(Type::Void, Scalar::Uint);
-        let signature = self.declare.builder.type_function(void, []);
+        let signature = self.declare.other_type(spirv::Op::TypeFunction, [void]);
         let main =
             self.compute(spirv::Op::Function, void, &[FunctionControl::NONE.bits(), signature]);
         self.label(Block::ENTRY);
@@ -106,17 +106,19 @@ impl<'a, 'r> Writer<'a, 'r> {
     }
 
     fn phi(&mut self, block: Block, phi: Value) {
-        let mut pairs = Ids::new();
-        for (index, &source) in self.function[block].predecessors.iter().enumerate() {
-            pairs.extend([self.operand(phi, index), self.label(source)]);
+        let (open, _) = self.open(phi, spirv::Op::Phi);
+        let (function, class) = (self.function, self.classes.of(phi));
+        for (&input, &source) in function.operands(phi).iter().zip(&function[block].predecessors) {
+            let pair = [self.id_as(input, class), self.label(source)];
+            pair.into_iter().for_each(|id| self.code.add(id));
         }
-        self.define(phi, spirv::Op::Phi, &pairs);
+        self.code.close(open);
     }
 
     fn instruction(&mut self, value: Value) -> Result<(), Failure> {
         let op = self.function[value].op;
         match op {
-            _ if self.reuse_probe(value) => {}
+            _ if self.probe.is_some() && self.reuse_probe(value) => {}
             // Their users write them.
             Op::Element | Op::NonUniformElement => {}
             Op::Input
@@ -125,6 +127,7 @@ impl<'a, 'r> Writer<'a, 'r> {
             | Op::InputAtCentroid
             | Op::InputAtSample
             | Op::InputAtOffset => self.port_access(value),
+            Op::Vector if self.is_constant_vector(value) => {}
             Op::Runtime => self.runtime_value(value),
             Op::Fetch | Op::Load | Op::Store | Op::Atomic | Op::Size => self.memory_access(value),
             Op::Sample | Op::Gather | Op::QueryLod => self.sample(value),
@@ -160,21 +163,28 @@ impl<'a, 'r> Writer<'a, 'r> {
             }
             None => {}
         }
-        let mut labels: Ids =
-            data.terminator.targets().iter().map(|&target| self.label(target)).collect();
-        let op = match &data.terminator {
+        let mut targets = data.terminator.targets();
+        let open = self.code.open(match data.terminator {
             Terminator::Unreachable => spirv::Op::Unreachable,
             Terminator::Return => spirv::Op::Return,
             Terminator::Kill => spirv::Op::Kill,
             Terminator::Jump(_) => spirv::Op::Branch,
             Terminator::Branch { .. } => spirv::Op::BranchConditional,
-            Terminator::Switch { cases, .. } => {
-                let pairs = cases.iter().zip(&labels).flat_map(|(&case, &label)| [case, label]);
-                labels = [labels[cases.len()]].into_iter().chain(pairs).collect();
-                spirv::Op::Switch
-            }
-        };
-        self.code.push(op, operand.as_slice(), &labels);
+            Terminator::Switch { .. } => spirv::Op::Switch,
+        });
+        operand.into_iter().for_each(|id| self.code.add(id));
+        let mut cases: &[u32] = &[];
+        if let Terminator::Switch { cases: literals, .. } = &data.terminator {
+            let default = self.label(targets[literals.len()]);
+            self.code.add(default);
+            (cases, targets) = (literals, &targets[..literals.len()]);
+        }
+        for (index, &target) in targets.iter().enumerate() {
+            let label = self.label(target);
+            cases.get(index).into_iter().for_each(|&case| self.code.add(case));
+            self.code.add(label);
+        }
+        self.code.close(open);
     }
 
     fn label(&mut self, block: Block) -> Word {
@@ -185,8 +195,9 @@ impl<'a, 'r> Writer<'a, 'r> {
     }
 
     /// A cast stands right behind its value, where it reaches all users.
+    #[inline]
     fn cast_if_wanted(&mut self, value: Value) {
-        if self.classes.needs_cast(value) {
+        if self.classes.needs_cast(value) && !self.is_constant_vector(value) {
             let own = self.classes.of(value);
             let other = if own == Scalar::Float { Scalar::Uint } else { Scalar::Float };
             let ty = self.declare.ty(self.function[value].ty, other);
@@ -197,19 +208,48 @@ impl<'a, 'r> Writer<'a, 'r> {
 
     #[inline]
     fn id_as(&mut self, value: Value, class: Scalar) -> Word {
-        let Inst { op, ty, imm, .. } = self.function[value];
-        let id = &mut self.ids[value][usize::from(class == Scalar::Float && ty.components() > 0)];
-        if *id == 0 {
-            *id = match op {
-                Op::Const => self.declare.constant(ty, class, imm),
-                Op::Undef => {
-                    let ty = self.declare.ty(ty, class);
-                    self.declare.builder.undef(ty, None)
-                }
-                _ => self.declare.id(),
-            };
+        match self.ids[value][usize::from(class == Scalar::Float)] {
+            0 => self.first_mention(value, class),
+            id => id,
         }
-        *id
+    }
+
+    fn first_mention(&mut self, value: Value, class: Scalar) -> Word {
+        let Inst { op, ty, imm, .. } = self.function[value];
+        let id = match op {
+            Op::Const => self.declare.constant(ty, class, imm),
+            Op::Vector if self.is_constant_vector(value) => {
+                let words = self.constant_components(value).unwrap_or_default();
+                self.declare.constant_vector(ty, class, &words)
+            }
+            Op::Undef => {
+                let ty = self.declare.ty(ty, class);
+                self.declare.global(spirv::Op::Undef, ty, &[])
+            }
+            _ => self.declare.id(),
+        };
+        self.name(value, class, id);
+        id
+    }
+
+    #[inline]
+    fn name(&mut self, value: Value, class: Scalar, id: Word) {
+        match self.function[value].ty.components() {
+            0 => self.ids[value] = [id; 2],
+            _ => self.ids[value][usize::from(class == Scalar::Float)] = id,
+        }
+    }
+
+    /// Adds all of an instruction's operands to the one that is open.
+    #[inline]
+    pub fn add_operands(&mut self, user: Value) {
+        let function = self.function;
+        let forms = function[user].op.operands();
+        for (index, &operand) in function.operands(user).iter().enumerate() {
+            let class = self.classes.wanted_as(user, forms.get(index).copied());
+            let id = self.id_as(operand, class.unwrap_or(Scalar::Uint));
+            self.code.add(id);
+        }
     }
 
     /// The id of an instruction's operand, in the class that it takes it in.
@@ -221,6 +261,13 @@ impl<'a, 'r> Writer<'a, 'r> {
 
     pub fn optional_operand(&mut self, user: Value, index: usize) -> Option<Word> {
         self.function.operands(user).get(index)?.present().map(|_| self.operand(user, index))
+    }
+
+    /// Such a vector is declared where it is first mentioned, as other constants are.
+    fn is_constant_vector(&self, value: Value) -> bool {
+        let function = self.function;
+        function[value].op == Op::Vector
+            && function.operands(value).iter().all(|&part| function[part].op == Op::Const)
     }
 
     /// The components of a constant word or vector.
@@ -246,12 +293,28 @@ impl<'a, 'r> Writer<'a, 'r> {
     }
 
     /// The instruction that gives `value`.
-    #[inline]
     pub fn define(&mut self, value: Value, op: spirv::Op, operands: &[Word]) -> Word {
+        let (open, id) = self.open(value, op);
+        operands.iter().for_each(|&word| self.code.add(word));
+        self.code.close(open);
+        id
+    }
+
+    /// Like [`Self::define`], with the operands still to come.
+    #[inline(always)]
+    pub fn open(&mut self, value: Value, op: spirv::Op) -> (Open, Word) {
         let class = self.classes.of(value);
-        let head = [self.declare.ty(self.function[value].ty, class), self.id_as(value, class)];
-        self.code.push(op, &head, operands);
-        head[1]
+        let ty = self.declare.ty(self.function[value].ty, class);
+        // Only a phi mentions a value before it is defined.
+        let id = match self.ids[value][usize::from(class == Scalar::Float)] {
+            0 => self.declare.id(),
+            id => id,
+        };
+        self.name(value, class, id);
+        let open = self.code.open(op);
+        self.code.add(ty);
+        self.code.add(id);
+        (open, id)
     }
 
     /// Like [`Self::define`], for an instruction that reads an image or port of this scalar type.

@@ -10,10 +10,24 @@ use shaderd_ir::{Effect, Form, Module, Op, ResourceId, Terminator, Type, Value};
 
 pub(crate) struct Classes<'a> {
     module: &'a Module,
-    /// `None` until decided, and for constants, which come in any type.
-    values: IndexVec<Value, Option<Scalar>>,
+    values: IndexVec<Value, Usage>,
     resources: IndexVec<ResourceId, Option<Scalar>>,
-    needs_cast: IndexVec<Value, bool>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    /// `None` until decided, and for constants, which come in any type.
+    class: Option<Scalar>,
+    /// Whether some user wants it as an integer, and as a float.
+    is_wanted_as: [bool; 2],
+    votes: Votes,
+}
+
+impl Usage {
+    fn want(&mut self, class: Scalar) {
+        self.is_wanted_as[usize::from(class == Scalar::Float)] = true;
+        self.votes += vote(Some(class));
+    }
 }
 
 /// Uses that want a float, less those that want an integer.
@@ -41,6 +55,10 @@ fn class_of(form: Form) -> Option<Scalar> {
     }
 }
 
+fn is_flexible(form: Form) -> bool {
+    matches!(form, Form::Any | Form::Data)
+}
+
 impl<'a> Classes<'a> {
     pub fn infer(module: &'a Module) -> Self {
         let function = &module.function;
@@ -48,38 +66,20 @@ impl<'a> Classes<'a> {
             .resources
             .iter()
             .map(|resource| Some(without_sign(resource.image_shape()?.scalar)));
-        let mut classes = Self {
-            module,
-            values: function.value_table(None),
-            resources: image_classes.collect(),
-            needs_cast: function.value_table(false),
-        };
-        let order: Vec<Value> = function.placed().collect();
-        let mut votes = classes.count_votes(&order);
-        classes.decide_resources(&order, &votes);
-        classes.decide_values(&order, &mut votes);
-        for &user in &order {
-            for (index, &operand) in function.operands(user).iter().enumerate() {
-                let differs = vote(classes.wanted(user, index)) * vote(classes.values[operand]) < 0;
-                classes.needs_cast[operand] |= differs && function[operand].ty.components() > 0;
-            }
-        }
-        for selector in classes.selectors() {
-            classes.needs_cast[selector] |= classes.of(selector) == Scalar::Float;
+        let values = function.value_table(Usage::default());
+        let mut classes = Self { module, values, resources: image_classes.collect() };
+        let flexible = classes.settle_arithmetic();
+        classes.pass_on_votes(&flexible);
+        classes.decide_resources(&flexible);
+        classes.decide_values(&flexible);
+        for &user in &flexible {
+            classes.want_flexible_operands(user);
         }
         classes
     }
 
-    /// What switches test, which they take as integers.
-    fn selectors(&self) -> impl Iterator<Item = Value> + use<'a> {
-        self.module.function.blocks.iter().filter_map(|block| match block.terminator {
-            Terminator::Switch { selector, .. } => Some(selector),
-            _ => None,
-        })
-    }
-
     pub fn of(&self, value: Value) -> Scalar {
-        self.values[value].unwrap_or(Scalar::Uint)
+        self.values[value].class.unwrap_or(Scalar::Uint)
     }
 
     pub fn of_resource(&self, resource: ResourceId) -> Scalar {
@@ -88,17 +88,23 @@ impl<'a> Classes<'a> {
 
     /// Whether some user wants the value as the other class.
     pub fn needs_cast(&self, value: Value) -> bool {
-        self.needs_cast[value]
+        let is_float = self.of(value) == Scalar::Float;
+        self.values[value].is_wanted_as[usize::from(!is_float)]
+            && self.module.function[value].ty.components() > 0
     }
 
     /// The class in which an instruction takes one of its operands, as far as that is decided.
-    #[inline]
     pub fn wanted(&self, user: Value, index: usize) -> Option<Scalar> {
-        let op = self.module.function[user].op;
-        match op.operands().get(index) {
-            Some(Form::Data) if op != Op::Extract => self.held(user),
-            Some(Form::Data | Form::Any) | None => self.values[user],
-            Some(&form) => class_of(form),
+        self.wanted_as(user, self.module.function[user].op.operands().get(index).copied())
+    }
+
+    /// Like [`Self::wanted`], from the operand's form, if the operation gives it one.
+    #[inline]
+    pub fn wanted_as(&self, user: Value, form: Option<Form>) -> Option<Scalar> {
+        match form {
+            Some(Form::Data) if self.module.function[user].op != Op::Extract => self.held(user),
+            Some(Form::Data | Form::Any) | None => self.values[user].class,
+            Some(form) => class_of(form),
         }
     }
 
@@ -117,37 +123,76 @@ impl<'a> Classes<'a> {
         }
     }
 
-    fn count_votes(&self, order: &[Value]) -> IndexVec<Value, Votes> {
+    /// Notes every class that an operation fixes. Returns the instructions that leave some open.
+    fn settle_arithmetic(&mut self) -> Vec<Value> {
         let function = &self.module.function;
-        let mut votes: IndexVec<Value, Votes> = function.value_table(0);
-        self.selectors().for_each(|selector| votes[selector] -= 1);
-        for &user in order.iter().rev() {
-            // These only pass on what their own users want.
-            let inherited = match function[user].op {
-                Op::Extract | Op::Vector | Op::Select => votes[user].signum(),
-                _ => 0,
-            };
-            for (index, &operand) in function.operands(user).iter().enumerate() {
-                votes[operand] += vote(self.wanted(user, index)) + inherited;
+        let mut flexible = Vec::with_capacity(function.value_count() / 2);
+        for block in &function.blocks {
+            if let Terminator::Switch { selector, .. } = block.terminator {
+                self.values[selector].want(Scalar::Uint);
+            }
+            for &user in &block.insts {
+                let op = function[user].op;
+                let mut leaves_open = is_flexible(op.result()) || op == Op::Atomic;
+                self.values[user].class = class_of(op.result());
+                for (&operand, &form) in function.operands(user).iter().zip(op.operands()) {
+                    match class_of(form) {
+                        Some(class) => self.values[operand].want(class),
+                        None => leaves_open |= is_flexible(form),
+                    }
+                }
+                if leaves_open {
+                    flexible.push(user);
+                }
             }
         }
-        votes
+        flexible
     }
 
-    fn decide_resources(&mut self, order: &[Value], votes: &IndexVec<Value, Votes>) {
+    /// Notes the classes that are decided so far among the operands whose form fixes none.
+    fn want_flexible_operands(&mut self, user: Value) {
+        let function = &self.module.function;
+        let forms = function[user].op.operands();
+        for (index, &operand) in function.operands(user).iter().enumerate() {
+            let form = forms.get(index).copied();
+            if form.is_none_or(is_flexible)
+                && let Some(class) = self.wanted_as(user, form)
+            {
+                self.values[operand].want(class);
+            }
+        }
+    }
+
+    fn pass_on_votes(&mut self, flexible: &[Value]) {
+        let function = &self.module.function;
+        for &user in flexible.iter().rev() {
+            match function[user].op {
+                // These only pass on what their own users want.
+                Op::Extract | Op::Vector | Op::Select => {
+                    let inherited = self.values[user].votes.signum();
+                    function
+                        .operands(user)
+                        .iter()
+                        .for_each(|&it| self.values[it].votes += inherited);
+                }
+                Op::Output | Op::Store => self.want_flexible_operands(user),
+                _ => {}
+            }
+        }
+    }
+
+    fn decide_resources(&mut self, flexible: &[Value]) {
         let function = &self.module.function;
         let mut totals: IndexVec<ResourceId, Votes> = index_vec![0; self.resources.len()];
-        for &value in order {
-            let operands = function.operands(value);
-            let resource = || function.resource(operands[0]);
+        for &value in flexible {
+            let operand = |index: usize| function.operands(value)[index];
+            let resource = || function.resource(operand(0));
             match function[value].op {
-                Op::Fetch | Op::Load => totals[resource()] += votes[value].signum(),
-                Op::Store if function[operands[2]].ty == Type::Vec2 => {
+                Op::Fetch | Op::Load => totals[resource()] += self.values[value].votes.signum(),
+                Op::Store if function[operand(2)].ty == Type::Vec2 => {
                     self.resources[resource()] = Some(Scalar::Uint)
                 }
-                Op::Store => {
-                    totals[resource()] += vote(class_of(function[operands[2]].op.result()))
-                }
+                Op::Store => totals[resource()] += vote(self.values[operand(2)].class),
                 Op::Atomic => _ = self.resources[resource()].get_or_insert(Scalar::Uint),
                 _ => {}
             }
@@ -157,41 +202,41 @@ impl<'a> Classes<'a> {
         }
     }
 
-    fn decide_values(&mut self, order: &[Value], votes: &mut IndexVec<Value, Votes>) {
+    fn decide_values(&mut self, flexible: &[Value]) {
         let function = &self.module.function;
-        let mut open = Vec::new();
-        for &value in order {
-            self.values[value] = match function[value].op {
-                Op::Extract => self.values[function.operands(value)[0]],
-                op => class_of(op.result()).or_else(|| self.held(value)),
+        let mut open = Vec::with_capacity(flexible.len());
+        for &value in flexible {
+            let class = match function[value].op {
+                Op::Extract => self.values[function.operands(value)[0]].class,
+                _ => self.values[value].class.or_else(|| self.held(value)),
             };
-            match (function[value].op, self.values[value]) {
-                (Op::Store, class) => votes[function.operands(value)[2]] += vote(class),
+            self.values[value].class = class;
+            match (function[value].op, class) {
+                (Op::Store, _) => self.values[function.operands(value)[2]].votes += vote(class),
                 (_, None) if function[value].ty.components() > 0 => open.push(value),
                 _ => {}
             }
         }
 
-        let mut webs = Webs(votes.indices().collect());
+        let mut webs = Webs(self.values.indices().collect());
         for &value in open.iter().filter(|&&value| function[value].op != Op::Vector) {
             let is_data = |operand: &&Value| {
                 function[**operand].ty.components() > 0
                     && function[**operand].op.effect() != Effect::Floating
             };
             for &operand in function.operands(value).iter().filter(is_data) {
-                match self.values[operand] {
+                match self.values[operand].class {
                     None => webs.join(value, operand),
-                    class => votes[value] += vote(class),
+                    class => self.values[value].votes += vote(class),
                 }
             }
         }
         for &value in &open {
-            let root = webs.root(value);
-            let own = std::mem::take(&mut votes[value]);
-            votes[root] += own;
+            let own = std::mem::take(&mut self.values[value].votes);
+            self.values[webs.root(value)].votes += own;
         }
         for &value in &open {
-            self.values[value] = winner(votes[webs.root(value)]);
+            self.values[value].class = winner(self.values[webs.root(value)].votes);
         }
     }
 }

@@ -3,6 +3,7 @@
 use rspirv::spirv::{Capability, ExecutionMode as Mode, ExecutionModel, Word};
 use shaderd_guest::{Feature, Stage};
 use shaderd_ir::{BuiltIn, DepthBound, PortKind};
+use smallvec::SmallVec;
 
 use crate::body::{Uses, Writer};
 
@@ -17,10 +18,10 @@ impl Writer<'_, '_> {
             Stage::Fragment => ExecutionModel::Fragment,
             Stage::Compute => ExecutionModel::GLCompute,
         };
-        let interface: Vec<Word> = self.ports.iter().flatten().copied().collect();
-        self.declare.builder.entry_point(model, main, "main", interface);
+        let interface: SmallVec<[Word; 64]> = self.ports.iter().flatten().copied().collect();
+        self.declare.entry_point(model, main, &interface);
         if let Some(size) = self.module.modes.workgroup_size {
-            self.declare.builder.execution_mode(main, Mode::LocalSize, size);
+            self.declare.execution_mode(main, Mode::LocalSize, &size);
         }
         if self.module.stage == Stage::Fragment {
             self.fragment_modes(main);
@@ -33,12 +34,12 @@ impl Writer<'_, '_> {
     fn lane_modes(&mut self, main: Word) {
         if self.module.modes.quad_derivatives {
             self.declare.capability(Capability::ComputeDerivativeGroupLinearKHR);
-            self.declare.builder.execution_mode(main, Mode::DerivativeGroupLinearKHR, []);
+            self.declare.execution_mode(main, Mode::DerivativeGroupLinearKHR, &[]);
         }
         if self.module.modes.reconverges && self.recorder.has(Feature::Reconvergence) {
             self.declare.features |= Feature::Reconvergence;
-            self.declare.builder.extension("SPV_KHR_maximal_reconvergence");
-            self.declare.builder.execution_mode(main, Mode::MaximallyReconvergesKHR, []);
+            self.declare.extension("SPV_KHR_maximal_reconvergence");
+            self.declare.execution_mode(main, Mode::MaximallyReconvergesKHR, &[]);
         }
     }
 
@@ -65,7 +66,7 @@ impl Writer<'_, '_> {
             (interlock, self.uses.interlock),
         ];
         for (mode, _) in candidates.into_iter().filter(|&(_, applies)| applies) {
-            self.declare.builder.execution_mode(main, mode, []);
+            self.declare.execution_mode(main, mode, &[]);
         }
         if self.uses.interlock {
             self.declare.capability(interlock_capability);
@@ -92,7 +93,7 @@ impl Writer<'_, '_> {
             if wanted && self.recorder.has(feature) {
                 self.declare.features |= feature;
                 self.declare.capability(capability);
-                self.declare.builder.execution_mode(main, mode, [width]);
+                self.declare.execution_mode(main, mode, &[width]);
             }
         }
     }

@@ -68,7 +68,7 @@ impl Writer<'_, '_> {
     pub fn sample(&mut self, value: Value) {
         let Inst { op, imm, .. } = self.function[value];
         let image_type = self.resource(value, 0).element;
-        let pair_type = self.declare.sampled_image(image_type);
+        let pair_type = self.declare.other_type(Spv::TypeSampledImage, [image_type]);
         let [image, sampler] = [0, 1].map(|index| self.load_handle(value, index));
         let mut ids = Ids::from_slice(&[
             self.compute_marked(
@@ -128,15 +128,9 @@ impl Writer<'_, '_> {
             self.declare.capability(Capability::ImageGatherExtended);
             return (ImageOperands::OFFSET, Some(self.operand_for(value, 3, Scalar::Sint)));
         };
-        let parts: Ids = components
-            .iter()
-            .map(|&bits| self.declare.constant(Type::B32, Scalar::Sint, bits))
-            .collect();
-        let ty = self.declare.ty(self.function[offset].ty, Scalar::Sint);
-        let constant = if parts.len() == 1 {
-            parts[0]
-        } else {
-            self.declare.builder.constant_composite(ty, parts)
+        let constant = match components[..] {
+            [bits] => self.declare.constant(Type::B32, Scalar::Sint, bits),
+            _ => self.declare.constant_vector(self.function[offset].ty, Scalar::Sint, &components),
         };
         (ImageOperands::CONST_OFFSET, Some(constant))
     }

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod arrays;
 mod body;
+mod capabilities;
 mod classes;
 mod declarations;
 mod entry_point;
@@ -19,7 +20,7 @@ mod resources;
 mod subgroups;
 mod words;
 
-use rspirv::binary::{Assemble, Disassemble};
+use rspirv::binary::Disassemble;
 use shaderd_guest::{Failure, Recipe, Recorder};
 use shaderd_ir::Module;
 
@@ -33,7 +34,7 @@ pub fn write(module: &Module, recorder: &mut Recorder) -> Result<shaderd_guest::
     let bindings = writer.finish_resources()?;
 
     let Writer { declare, code, recorder, mut recipe, .. } = writer;
-    let (header, features) = declare.finish();
+    let features = declare.features;
     features.iter().try_for_each(|feature| recorder.require(feature))?;
     recipe.vertex_inputs.sort_unstable_by_key(|input| input.location);
     recipe.color_outputs.sort_unstable_by_key(|output| output.location);
@@ -47,12 +48,7 @@ pub fn write(module: &Module, recorder: &mut Recorder) -> Result<shaderd_guest::
         ..recipe
     };
 
-    let header = header.assemble();
-    let mut spirv = Vec::with_capacity(4 * (header.len() + code.as_slice().len()));
-    for words in [&header, code.as_slice()] {
-        spirv.extend(words.iter().flat_map(|word| word.to_le_bytes()));
-    }
-    Ok(shaderd_guest::Module { stage: module.stage, spirv: spirv.into(), recipe })
+    Ok(shaderd_guest::Module { stage: module.stage, spirv: declare.assemble(&code).into(), recipe })
 }
 
 /// A module as text.

@@ -78,7 +78,7 @@ impl Writer<'_, '_> {
     /// are its first two components.
     pub fn long_texel_access(&mut self, access: Value, ids: &[Word]) {
         let (long, pair) = (self.declare.long(), self.declare.ty(Type::Vec2, Scalar::Uint));
-        let texel = self.declare.builder.type_vector(long, 4);
+        let texel = self.declare.other_type(Spv::TypeVector, [long, 4]);
         if self.function[access].op == Op::Store {
             let words = self.operand(access, 2);
             let data = self.join_words(words);

@@ -1,6 +1,5 @@
 //! Inputs, outputs and private data.
 
-use rspirv::dr::Operand;
 use rspirv::spirv::{
     self, Capability, Decoration, GlslStd450Op as Glsl, Op as Spv, StorageClass, Word,
 };
@@ -159,7 +158,7 @@ impl Writer<'_, '_> {
         let in_fragment = self.module.stage == Stage::Fragment;
         let (name, capabilities) = describe(built_in, self.module.stage);
         capabilities.iter().for_each(|&capability| self.declare.capability(capability));
-        self.declare.builder.decorate(variable, Decoration::BuiltIn, [Operand::BuiltIn(name)]);
+        self.declare.decorate(variable, Decoration::BuiltIn, Some(name as Word));
         if in_fragment && !port.is_output && port.ty != Type::Bool && port.scalar != Scalar::Float {
             self.declare.decorate(variable, Decoration::Flat, None);
         }
@@ -197,9 +196,8 @@ impl Writer<'_, '_> {
             used.map(|&value| PrivateWord { offset: start + value.offset(), value }).collect();
 
         let word = self.declare.ty(Type::B32, Scalar::Uint);
-        let members: Vec<_> =
-            self.recipe.private_data.iter().map(|member| (word, member.offset)).collect();
-        let block = self.declare.block(&members);
+        let offsets: Vec<_> = self.recipe.private_data.iter().map(|member| member.offset).collect();
+        let block = self.declare.block(word, &offsets);
         *self.private_data.insert(self.declare.variable(StorageClass::PushConstant, block, None))
     }
 }

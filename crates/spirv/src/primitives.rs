@@ -57,7 +57,7 @@ impl Writer<'_, '_> {
             _ => Capability::Tessellation,
         });
         for (mode, literal) in modes(primitives) {
-            self.declare.builder.execution_mode(main, mode, literal.as_slice());
+            self.declare.execution_mode(main, mode, literal.as_slice());
         }
     }
 
@@ -74,7 +74,7 @@ impl Writer<'_, '_> {
         }
         if !self.module.captures.is_empty() {
             self.declare.capability(Capability::TransformFeedback);
-            self.declare.builder.execution_mode(main, Mode::Xfb, []);
+            self.declare.execution_mode(main, Mode::Xfb, &[]);
         }
     }
 }

@@ -35,7 +35,7 @@ impl Writer<'_, '_> {
         let [word, texel, boolean] =
             [(Type::B32, Scalar::Uint), (texel, scalar), (Type::Bool, scalar)]
                 .map(|(ty, scalar)| self.declare.ty(ty, scalar));
-        let pair = self.declare.builder.type_struct([word, texel]);
+        let pair = self.declare.other_type(Spv::TypeStruct, [word, texel]);
         let result = self.compute(op, pair, operands);
         let status = self.compute(Spv::CompositeExtract, word, &[result, 0]);
         let is_resident = self.compute(Spv::ImageSparseTexelsResident, boolean, &[status]);

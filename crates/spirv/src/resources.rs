@@ -1,6 +1,6 @@
 //! Declares resources as they are first used, and lists the bound ones for the recipe.
 
-use rspirv::spirv::{Capability, Decoration, Dim, ImageFormat, StorageClass, Word};
+use rspirv::spirv::{Capability, Decoration, Dim, ImageFormat, Op as Spv, StorageClass, Word};
 use shaderd_guest::{
     Binding, Class, Descriptor, Dimension, Failure, Feature, ImageShape, Scalar, Slot, Source,
     Stage, TexelFormat,
@@ -65,7 +65,7 @@ impl Writer<'_, '_> {
                     StorageClass::Private,
                     word,
                     array,
-                    Some(self.declare.builder.constant_composite(array, parts)),
+                    Some(self.declare.global(Spv::ConstantComposite, array, &parts)),
                 )
             }
         };
@@ -85,8 +85,8 @@ impl Writer<'_, '_> {
         is_long: bool,
     ) -> (StorageClass, Word, Word) {
         let opaque = |ty| (StorageClass::UniformConstant, ty, ty);
-        let (class, element, array, stride) = match descriptor {
-            Descriptor::Sampler => return opaque(self.declare.builder.type_sampler()),
+        let (class, ty, length) = match descriptor {
+            Descriptor::Sampler => return opaque(self.declare.other_type(Spv::TypeSampler, [])),
             Descriptor::SampledImage { shape } => {
                 return opaque(self.image_type(shape, false, None));
             }
@@ -94,26 +94,15 @@ impl Writer<'_, '_> {
                 return opaque(self.image_type(shape, true, format));
             }
             Descriptor::UniformBuffer { size } => {
-                let vector = self.declare.ty(Type::Vec4, scalar);
-                (StorageClass::Uniform, vector, self.declare.array(vector, size / 16), 16)
+                (StorageClass::Uniform, Type::Vec4, Some(size / 16))
             }
-            Descriptor::StorageBuffer => {
-                let (element, stride) = if is_long {
-                    (self.declare.long(), 8)
-                } else {
-                    (self.declare.ty(Type::B32, scalar), 4)
-                };
-                let id = Some(self.declare.id());
-                (
-                    StorageClass::StorageBuffer,
-                    element,
-                    self.declare.builder.type_runtime_array_id(id, element),
-                    stride,
-                )
-            }
+            Descriptor::StorageBuffer => (StorageClass::StorageBuffer, Type::B32, None),
         };
-        self.declare.decorate(array, Decoration::ArrayStride, Some(stride));
-        (class, element, self.declare.block(&[(array, 0)]))
+        let (element, stride) = match is_long {
+            true => (self.declare.long(), 8),
+            false => (self.declare.ty(ty, scalar), 4 * ty.components() as u32),
+        };
+        (class, element, self.declare.buffer(element, stride, length))
     }
 
     fn image_type(
@@ -148,16 +137,9 @@ impl Writer<'_, '_> {
             self.declare.ty(Type::B32, shape.scalar)
         };
         let usage = 1 + u32::from(is_storage);
-        self.declare.builder.type_image(
-            texel,
-            dimension,
-            0,
-            shape.arrayed.into(),
-            shape.multisampled.into(),
-            usage,
-            format,
-            None,
-        )
+        let [arrayed, multisampled] = [shape.arrayed, shape.multisampled].map(Word::from);
+        let operands = [texel, dimension as Word, 0, arrayed, multisampled, usage, format as Word];
+        self.declare.other_type(Spv::TypeImage, operands)
     }
 
     /// Decorates the bound resources, now that all their uses are known.

@@ -38,6 +38,7 @@ impl ViewKind {
 impl<'a> Instruction<'a> {
     pub const MAX_OPERANDS: usize = 8;
 
+    #[inline]
     pub fn decode(tokens: &mut Tokens<'a>) -> Result<Self, Failure> {
         let offset = tokens.offset();
         let token = tokens.read()?;
@@ -97,14 +98,14 @@ impl<'a> Instruction<'a> {
         Ok(())
     }
 
-    /// Fills `operands` with as many as the opcode has, and returns the tokens after them.
+    /// Fills in as many default `operands` as the opcode has, and returns the tokens after them.
     pub fn read_operands(
         &self,
         operands: &mut [Operand<'a>; Instruction::MAX_OPERANDS],
     ) -> Result<Tokens<'a>, Failure> {
         let mut tokens = self.body;
         for operand in &mut operands[..self.opcode.operand_count()] {
-            *operand = Operand::decode(&mut tokens, 0)?;
+            operand.decode(&mut tokens, 0)?;
         }
         Ok(tokens)
     }

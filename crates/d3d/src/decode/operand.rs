@@ -92,6 +92,8 @@ pub struct Operand<'a> {
 }
 
 const IDENTITY: u8 = 0b11_10_01_00;
+/// Bits 12 and up of most operands: an `r` register with one plain index, and no modifier.
+const PLAIN_TEMP: u32 = 1 << 8;
 
 impl<'a> Operand<'a> {
     /// The component of the register that a source gives for `component` of the result.
@@ -110,13 +112,18 @@ impl<'a> Operand<'a> {
     }
 
     /// The first index, which must be a plain number.
+    #[inline]
     pub fn number(&self) -> Result<u32, Failure> {
-        match self.indices[0] {
-            index if !index.is_relative() => Ok(index.offset),
-            _ => {
-                Err(Failure::malformed(format!("a {:?} register cannot be indexed", self.register)))
-            }
+        if self.indices[0].is_relative() {
+            Err(self.not_indexable())
+        } else {
+            Ok(self.indices[0].offset)
         }
+    }
+
+    #[cold]
+    fn not_indexable(&self) -> Failure {
+        Failure::malformed(format!("a {:?} register cannot be indexed", self.register))
     }
 
     /// The operand that is added to one of this one's indices.
@@ -126,29 +133,47 @@ impl<'a> Operand<'a> {
         }
         let mut tokens = self.tokens;
         tokens.split_off(index.relative.into())?;
-        Self::decode(&mut tokens, 0).map(Some)
+        let mut operand = Self::default();
+        operand.decode(&mut tokens, 0)?;
+        Ok(Some(operand))
     }
 
-    pub(super) fn decode(tokens: &mut Tokens<'a>, depth: u32) -> Result<Self, Failure> {
-        if depth > MAX_INDEX_DEPTH {
-            return Err(Failure::limit(format!("indices nest more than {MAX_INDEX_DEPTH} deep")));
-        }
-        let start = *tokens;
+    /// Fills in a default operand. Returning one would copy it twice.
+    #[inline]
+    pub(super) fn decode(&mut self, tokens: &mut Tokens<'a>, depth: u32) -> Result<(), Failure> {
+        self.tokens = *tokens;
         let token = tokens.read()?;
+        if token >> 12 != PLAIN_TEMP {
+            return self.decode_any(token, tokens, depth);
+        }
+        self.register = Register::Temp;
+        (self.mask, self.swizzle) = selection(token)?;
+        self.indices[0].offset = tokens.read()?;
+        Ok(())
+    }
+
+    fn decode_any(
+        &mut self,
+        token: u32,
+        tokens: &mut Tokens<'a>,
+        depth: u32,
+    ) -> Result<(), Failure> {
         let register = Register::from_repr(bits(token, 12, 8) as u8).ok_or_else(|| {
             Failure::malformed(format!("unknown register type {}", bits(token, 12, 8)))
         })?;
-        let (mask, swizzle) = if register == Register::Null { (0, 0) } else { selection(token)? };
-        let mut operand = Self { register, mask, swizzle, tokens: start, ..Self::default() };
+        self.register = register;
+        if register != Register::Null {
+            (self.mask, self.swizzle) = selection(token)?;
+        }
 
         let mut last = token;
         while bits(last, 31, 1) != 0 {
             last = tokens.read()?;
             // A modifier token also has the minimum precision, which 32 bits always meet.
             if bits(last, 0, 6) == 1 {
-                operand.negate = bits(last, 6, 1) != 0;
-                operand.absolute = bits(last, 7, 1) != 0;
-                operand.non_uniform = bits(last, 17, 1) != 0;
+                self.negate = bits(last, 6, 1) != 0;
+                self.absolute = bits(last, 7, 1) != 0;
+                self.non_uniform = bits(last, 17, 1) != 0;
             }
         }
 
@@ -156,12 +181,13 @@ impl<'a> Operand<'a> {
             let scalar_words = if register == Register::Immediate64 { 2 } else { 1 };
             let count = if bits(token, 0, 2) == 2 { 4 } else { scalar_words };
             let words = tokens.split_off(count)?;
-            operand.immediate = std::array::from_fn(|word| words.peek(word % count).unwrap_or(0));
-            operand.swizzle = IDENTITY;
+            self.immediate =
+                std::array::from_fn(|word| words.peek(word & (count - 1)).unwrap_or(0));
+            self.swizzle = IDENTITY;
         }
 
         for dimension in 0..bits(token, 20, 2) {
-            let index = &mut operand.indices[dimension as usize];
+            let index = &mut self.indices[dimension as usize];
             let form = bits(token, 22 + 3 * dimension, 3);
             if !matches!(form, 0 | 2 | 3) {
                 return Err(Failure::malformed(format!("unknown or 64-bit index form {form}")));
@@ -171,15 +197,21 @@ impl<'a> Operand<'a> {
             }
             if form != 0 {
                 // An instruction has at most 127 tokens.
-                index.relative = (start.len() - tokens.len()) as u8;
-                Self::decode(tokens, depth + 1)?;
+                index.relative = (self.tokens.len() - tokens.len()) as u8;
+                if depth == MAX_INDEX_DEPTH {
+                    return Err(Failure::limit(format!(
+                        "indices nest more than {MAX_INDEX_DEPTH} deep"
+                    )));
+                }
+                Self::default().decode(tokens, depth + 1)?;
             }
         }
-        Ok(operand)
+        Ok(())
     }
 }
 
 /// The mask and the swizzle that an operand token stands for.
+#[inline]
 fn selection(token: u32) -> Result<(u8, u8), Failure> {
     let field = bits(token, 4, 8) as u8;
     match (bits(token, 0, 2), bits(token, 2, 2)) {

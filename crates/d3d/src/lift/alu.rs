@@ -34,7 +34,8 @@ impl Lifter<'_, '_> {
 
         let mut results = [NO_COMPONENTS; 2];
         for component in components(mask) {
-            let arguments = &inputs.map(|input| input[component])[..sources.len()];
+            let arguments = [0, 1, 2, 3].map(|source| inputs[source][component]);
+            let arguments = &arguments[..sources.len()];
             match rule.compute {
                 Compute::One(compute) => results[0][component] = compute(&mut self.b, arguments),
                 Compute::Two(compute) => {

@@ -43,6 +43,7 @@ pub fn lift(code: &[u8], recorder: &mut Recorder) -> Result<Module, Failure> {
     }
 
     let mut function = Function::default();
+    function.reserve(program.instructions.len());
     let mut lifter = Lifter {
         b: Builder::new(&mut function),
         module: Module::new(stage),
@@ -153,6 +154,7 @@ impl<'a, 'r> Lifter<'a, 'r> {
         Ok(())
     }
 
+    #[inline]
     fn spend(&mut self, steps: usize) -> Lifted {
         self.steps += steps;
         if self.steps > MAX_STEPS {
@@ -172,7 +174,7 @@ impl<'a, 'r> Lifter<'a, 'r> {
     fn next<T>(&mut self, handle: impl FnOnce(&mut Self, &Decoded<'a>) -> Lifted<T>) -> Lifted<T> {
         let instruction = Instruction::decode(&mut self.tokens)?;
         let mut decoded =
-            Decoded { instruction, operands: Default::default(), rest: Tokens::default() };
+            Decoded { instruction, operands: [Operand::default(); _], rest: Tokens::default() };
         let handled = instruction.read_operands(&mut decoded.operands).and_then(|rest| {
             decoded.rest = rest;
             self.spend(1)?;

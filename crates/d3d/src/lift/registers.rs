@@ -90,8 +90,12 @@ impl Lifter<'_, '_> {
     }
 
     /// The components of a source that `mask` selects, swizzled and modified.
+    #[inline]
     pub fn read(&mut self, source: &Operand, mask: u8, number: Number) -> Lifted<Components> {
-        let mut values = self.read_bits(source, mask)?;
+        let mut values = match source.register {
+            Register::Temp => self.read_temp(source, mask)?,
+            _ => self.read_bits(source, mask)?,
+        };
         if source.negate || source.absolute {
             for component in components(mask) {
                 values[component] = self.modify(source, values[component], number)?;
@@ -121,16 +125,22 @@ impl Lifter<'_, '_> {
         Ok(if source.negate { self.b.op(negate, &[value]) } else { value })
     }
 
+    #[inline]
+    fn read_temp(&mut self, source: &Operand, mask: u8) -> Lifted<Components> {
+        let (variables, mut values) = (self.temp(source)?, NO_COMPONENTS);
+        for index in components(mask) {
+            values[index] = self.b.read(variables[source.swizzled(index)]);
+        }
+        Ok(values)
+    }
+
     /// Like [`Self::read`], without the modifiers.
     pub fn read_bits(&mut self, source: &Operand, mask: u8) -> Lifted<Components> {
         let values = match source.register {
             Register::Immediate32 | Register::Immediate64 => {
                 swizzle(source, mask, |component| self.b.word(source.immediate[component]))
             }
-            Register::Temp => {
-                let variables = self.temp(source)?;
-                swizzle(source, mask, |component| self.b.read(variables[component]))
-            }
+            Register::Temp => self.read_temp(source, mask)?,
             Register::This => self.read_this(source, mask)?,
             Register::ConstantBuffer => {
                 let vector = self.constant_vector(source)?;
@@ -176,15 +186,22 @@ impl Lifter<'_, '_> {
         Ok(self.b.op_word(Op::IAdd, base, index.offset))
     }
 
+    #[inline]
     fn temp(&mut self, operand: &Operand) -> Lifted<[Variable; 4]> {
         let number = operand.number()?;
-        if number >= MAX_VECTORS {
-            return Err(Failure::malformed(format!("there is no r{number}")));
+        match self.storage.temps.get(number as usize) {
+            Some(&variables) => Ok(variables),
+            None => self.add_temps(number),
         }
-        while self.storage.temps.len() <= number as usize {
-            self.storage.temps.push([(); 4].map(|()| self.b.variable(Type::B32)));
+    }
+
+    fn add_temps(&mut self, last: u32) -> Lifted<[Variable; 4]> {
+        if last >= MAX_VECTORS {
+            return Err(Failure::malformed(format!("there is no r{last}")));
         }
-        Ok(self.storage.temps[number as usize])
+        let variables = || [(); 4].map(|()| self.b.variable(Type::B32));
+        self.storage.temps.resize_with(last as usize + 1, variables);
+        Ok(self.storage.temps[last as usize])
     }
 
     fn array_element(&mut self, operand: &Operand) -> Lifted<(Array, Value)> {
@@ -213,6 +230,7 @@ impl Lifter<'_, '_> {
     }
 
     /// Writes the destination's components, saturated if the instruction says so.
+    #[inline]
     pub fn write(&mut self, i: &Decoded, destination: &Operand, values: Components) -> Lifted {
         let place = self.locate(destination)?;
         self.write_at(i, destination, place, values);
@@ -245,6 +263,7 @@ impl Lifter<'_, '_> {
         self.write(i, &i.operands[0], values)
     }
 
+    #[inline]
     pub fn locate(&mut self, destination: &Operand) -> Lifted<Place> {
         Ok(match destination.register {
             Register::Null => Place::Nowhere,

@@ -28,16 +28,20 @@ pub fn optimise(function: &mut Function) -> Result<(), Failure> {
     let mut dominators = Dominators::new(function);
     remove_unreachable(function, &dominators);
     ssa::construct(function, &dominators)?;
+    remove_dead_code(function);
     for _ in 0..MAX_ROUNDS {
-        remove_dead_code(function);
-        if simplify::simplify(function, &dominators) {
+        let changes = simplify::simplify(function, &dominators);
+        if changes.folded_branch {
             dominators = Dominators::new(function);
             remove_unreachable(function, &dominators);
-            remove_trivial_phis(function);
-        } else if !remove_trivial_phis(function) {
+        }
+        let may_fold_more = remove_trivial_phis(function) || changes.folded_branch;
+        if may_fold_more || changes.folded {
+            remove_dead_code(function);
+        }
+        if !may_fold_more {
             break;
         }
     }
-    remove_dead_code(function);
     function.check_budget()
 }

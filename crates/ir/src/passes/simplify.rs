@@ -4,50 +4,115 @@ use std::hash::BuildHasher;
 
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashTable};
-use smallvec::SmallVec;
 
 use crate::dominators::Dominators;
 use crate::fold::fold;
 use crate::{Block, Builder, Effect, Function, Inst, Op, Terminator, Value};
 
-/// Returns whether a branch became a jump, which leaves stale edges behind.
-pub(super) fn simplify(function: &mut Function, dominators: &Dominators) -> bool {
-    let mut known = Known::for_function(function);
-    let mut builder = Builder::new(function);
-    let mut old = Vec::new();
-    let mut folded_branch = false;
-    for &block in &dominators.preorder {
-        builder.switch_to(block);
-        old.clear();
-        old.append(&mut builder.function[block].insts);
-        for &value in &old {
-            builder.function.resolve_operands(value);
-            let Inst { op, ty, imm, .. } = builder.function[value];
-            let replacement = match op.effect() {
-                Effect::Pure => {
-                    let operands =
-                        SmallVec::<[Value; 6]>::from_slice(builder.function.operands(value));
-                    fold(&mut builder, op, ty, imm, &operands)
-                        .or_else(|| known.find_or_add(builder.function, dominators, value, block))
-                }
-                _ if op == Op::Phi => sole_input(builder.function, value),
-                _ => None,
-            };
-            match replacement {
-                Some(replacement) => builder.function.alias(value, replacement),
-                None => builder.place(value),
-            }
-        }
-        folded_branch |= simplify_terminator(builder.function, block);
-    }
-    function.resolve_aliases();
-    folded_branch
+/// What a walk has done besides merging equal values.
+#[derive(Default)]
+pub(super) struct Changes {
+    /// Something may have lost its last user.
+    pub folded: bool,
+    /// A branch became a jump, which leaves stale edges behind.
+    pub folded_branch: bool,
 }
 
-fn simplify_terminator(function: &mut Function, block: Block) -> bool {
+/// Leaves aliases among the inputs of phis.
+pub(super) fn simplify(function: &mut Function, dominators: &Dominators) -> Changes {
+    let count = function.blocks.iter().map(|block| block.insts.len()).sum();
+    let mut walk = Walk {
+        b: Builder::new(function),
+        dominators,
+        known: HashTable::with_capacity(count),
+        hasher: DefaultHashBuilder::default(),
+        changes: Changes::default(),
+    };
+    let mut old = Vec::new();
+    for &block in &dominators.preorder {
+        walk.b.switch_to(block);
+        old.clear();
+        old.append(&mut walk.b.function[block].insts);
+        for &value in &old {
+            walk.b.function.resolve_operands(value);
+            match walk.replacement(value) {
+                Some(replacement) => walk.b.function.alias(value, replacement),
+                None => walk.b.place(value),
+            }
+        }
+        simplify_terminator(walk.b.function, block, &mut walk.changes);
+    }
+    walk.changes
+}
+
+struct Walk<'a> {
+    b: Builder<'a>,
+    dominators: &'a Dominators,
+    /// The pure instructions met so far, each with its block.
+    known: HashTable<(Value, Block)>,
+    hasher: DefaultHashBuilder,
+    changes: Changes,
+}
+
+impl Walk<'_> {
+    fn replacement(&mut self, value: Value) -> Option<Value> {
+        let op = self.b.function[value].op;
+        if op.effect() != Effect::Pure {
+            return (op == Op::Phi).then(|| sole_input(self.b.function, value))?;
+        }
+        // This is the hottest loop, and a known number of operands unrolls all that follows.
+        match *self.b.function.operands(value) {
+            [] => self.pure(value, []),
+            [x] => self.pure(value, [x]),
+            [x, y] => self.pure(value, [x, y]),
+            [x, y, z] => self.pure(value, [x, y, z]),
+            [x, y, z, w] => self.pure(value, [x, y, z, w]),
+            [x, y, z, w, v] => self.pure(value, [x, y, z, w, v]),
+            _ => None,
+        }
+    }
+
+    /// A simpler value, or else an equal one that is available here.
+    #[inline]
+    fn pure<const N: usize>(&mut self, value: Value, mut operands: [Value; N]) -> Option<Value> {
+        let Inst { op, ty, imm, .. } = self.b.function[value];
+        if let Some(simpler) = fold(&mut self.b, op, ty, imm, &operands) {
+            self.changes.folded = true;
+            return Some(simpler);
+        }
+        if N == 2 && operands[0] > operands[1] && op.is_commutative() {
+            operands.reverse();
+            self.b.function.operands_mut(value).reverse();
+        }
+
+        let (function, block) = (&*self.b.function, self.b.block());
+        let hash = |op: Op, imm: u64, operands: &[Value]| {
+            // Two numbers hash far quicker than a slice, and five operands fit side by side.
+            let packed = operands.iter().fold(0, |all: u128, it| all << 25 | u128::from(it.raw()));
+            self.hasher.hash_one((packed, imm << 8 | op as u64))
+        };
+        let is_equal = |&(other, _): &(Value, Block)| {
+            let it = function[other];
+            (it.op, it.ty, it.imm) == (op, ty, imm) && *function.operands(other) == operands
+        };
+        let rehash = |&(it, _): &(Value, Block)| {
+            hash(function[it].op, function[it].imm, function.operands(it))
+        };
+        match self.known.entry(hash(op, imm, &operands), is_equal, rehash) {
+            Entry::Occupied(entry) if self.dominators.dominates(entry.get().1, block) => {
+                return Some(entry.get().0);
+            }
+            // The walk has left that value's subtree for good.
+            entry => entry.insert((value, block)),
+        };
+        None
+    }
+}
+
+fn simplify_terminator(function: &mut Function, block: Block, changes: &mut Changes) {
     function.resolve_terminator(block);
     let terminator = &function[block].terminator;
-    let Some(operand) = terminator.operand() else { return false };
+    let Some(operand) = terminator.operand() else { return };
     let only_target = match (function.bits(operand), terminator.targets()) {
         (Some(bits), _) => terminator.target_for(bits as u32),
         (None, [first, rest @ ..]) if rest.iter().all(|target| target == first) => Some(*first),
@@ -55,12 +120,13 @@ fn simplify_terminator(function: &mut Function, block: Block) -> bool {
     };
     if let Some(target) = only_target {
         function[block].terminator = Terminator::Jump(target);
+        changes.folded_branch = true;
     } else if let (Op::BoolNot, &[if_true, if_false]) = (function[operand].op, terminator.targets())
     {
         let condition = function.operands(operand)[0];
         function[block].terminator = Terminator::Branch { condition, targets: [if_false, if_true] };
+        changes.folded = true;
     }
-    only_target.is_some()
 }
 
 /// The one value, other than itself, that a phi can give.
@@ -70,7 +136,7 @@ fn sole_input(function: &Function, phi: Value) -> Option<Value> {
     inputs.all(|input| input == first).then_some(first)
 }
 
-/// Returns whether there were any. Leaves the graph as it is.
+/// Returns whether there were any. If so, it leaves aliases to be resolved.
 pub(crate) fn remove_trivial_phis(function: &mut Function) -> bool {
     let mut found = false;
     for block in function.blocks.indices() {
@@ -90,50 +156,5 @@ pub(crate) fn remove_trivial_phis(function: &mut Function) -> bool {
         });
         function[block].insts = insts;
     }
-    if found {
-        function.resolve_aliases();
-    }
     found
-}
-
-/// The pure instructions met so far, each with its block.
-struct Known {
-    table: HashTable<(Value, Block)>,
-    hasher: DefaultHashBuilder,
-}
-
-impl Known {
-    fn for_function(function: &Function) -> Self {
-        let count = function.blocks.iter().map(|block| block.insts.len()).sum();
-        Self { table: HashTable::with_capacity(count), hasher: DefaultHashBuilder::default() }
-    }
-
-    /// An equal value that is available in `block`.
-    fn find_or_add(
-        &mut self,
-        function: &mut Function,
-        dominators: &Dominators,
-        value: Value,
-        block: Block,
-    ) -> Option<Value> {
-        if function[value].op.is_commutative() {
-            function.operands_mut(value).sort_unstable();
-        }
-        let key = |value: Value| {
-            (function[value].op, function[value].ty, function[value].imm, function.operands(value))
-        };
-        let hash = |value: Value| self.hasher.hash_one(key(value));
-        match self.table.entry(
-            hash(value),
-            |entry| key(entry.0) == key(value),
-            |entry| hash(entry.0),
-        ) {
-            Entry::Occupied(entry) if dominators.dominates(entry.get().1, block) => {
-                return Some(entry.get().0);
-            }
-            // The walk has left that value's subtree for good.
-            entry => entry.insert((value, block)),
-        };
-        None
-    }
 }

@@ -16,11 +16,11 @@ pub(crate) fn remove_unreachable(function: &mut Function, dominators: &Dominator
             dominators.is_reachable(source)
                 && !matches!(function[source].terminator, Terminator::Jump(target) if target != block)
         };
-        let keep: SmallVec<[bool; 8]> =
-            function[block].predecessors.iter().map(leads_here).collect();
-        if !keep.contains(&false) {
+        if function[block].predecessors.iter().all(leads_here) {
             continue;
         }
+        let keep: SmallVec<[bool; 8]> =
+            function[block].predecessors.iter().map(leads_here).collect();
         for index in 0..function[block].insts.len() {
             let value = function[block].insts[index];
             if function[value].op == Op::Phi {

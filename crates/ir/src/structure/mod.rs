@@ -26,16 +26,19 @@ pub fn structurise(function: &mut Function) -> Result<(), Failure> {
     carry::phis_to_variables(function, &dominators.preorder, |block| {
         Some(dominators.parent(block))
     });
-    if !irreducible::is_reducible(function, &dominators) {
+    let is_reducible = irreducible::is_reducible(function, &dominators);
+    if !is_reducible {
         irreducible::give_loops_one_entry(function, &dominators)?;
         dominators = Dominators::new(function);
     }
     let plan = plan::Plan::new(function, &dominators)?;
-    nest::nest(function, &plan);
+    let tests_route = nest::nest(function, &plan);
 
     let dominators = Dominators::new(function);
-    let headers = innermost_loop_headers(function);
-    carry::stranded_values_to_variables(function, &dominators, &[], |block| headers[block]);
+    if tests_route || !is_reducible {
+        let headers = innermost_loop_headers(function);
+        carry::stranded_values_to_variables(function, &dominators, &[], |block| headers[block]);
+    }
     ssa::construct(function, &dominators)?;
     remove_trivial_phis(function);
     remove_dead_code(function);

@@ -15,7 +15,8 @@ use crate::{Block, BlockData, Construct, Function, Op, Terminator, Type, Value, 
 /// logarithm of the graph, and stay far below SPIR-V's limit.
 const FREE_NESTING: u32 = 64;
 
-pub(super) fn nest(function: &mut Function, plan: &Plan) {
+/// Returns whether a route is tested, which adds paths that the old graph lacked.
+pub(super) fn nest(function: &mut Function, plan: &Plan) -> bool {
     let arrivals = function.block_table(0);
     let old = std::mem::replace(&mut function.blocks, index_vec![BlockData::default()]);
     function.blocks.reserve(2 * old.len());
@@ -29,9 +30,11 @@ pub(super) fn nest(function: &mut Function, plan: &Plan) {
         current: Some(Block::ENTRY),
         loops: Vec::new(),
         depth: 0,
+        tests_route: false,
     };
     let falling = nester.sequence(Block::ENTRY, Nester::block);
     debug_assert_eq!(falling, 0, "every edge has met its target");
+    nester.tests_route
 }
 
 struct Nester<'a> {
@@ -45,6 +48,7 @@ struct Nester<'a> {
     current: Option<Block>,
     loops: Vec<OpenLoop>,
     depth: u32,
+    tests_route: bool,
 }
 
 struct OpenLoop {
@@ -207,6 +211,7 @@ impl Nester<'_> {
 
     /// Writes two arms, telling each whether the route is `target`.
     fn test_route(&mut self, target: Block, mut write_arm: impl FnMut(&mut Self, bool)) {
+        self.tests_route = true;
         let operands = [carry::get(self.function, self.route), self.route_number(target)];
         let condition = self.function.create(Op::IEq, Type::Bool, 0, &operands);
         let current = self.current();
@@ -253,6 +258,6 @@ impl Nester<'_> {
     }
 
     fn route_number(&mut self, target: Block) -> Value {
-        self.function.floating(Op::Const, Type::B32, target.raw().into())
+        self.function.word(target.raw())
     }
 }

@@ -11,7 +11,7 @@ use crate::{Block, Function};
 /// The inside of a loop, named by its header, or the function outside all loops.
 pub(super) type Scope = Option<Block>;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Placement {
     /// For a header, the scope that its whole loop lies in.
     pub scope: Scope,
@@ -42,7 +42,7 @@ impl std::ops::Index<Block> for Plan {
 impl Plan {
     pub fn new(function: &Function, dominators: &Dominators) -> Result<Self, Failure> {
         let loops = NaturalLoops::find(function, dominators)?;
-        let mut plan = Self { placements: function.block_table(Placement::default()) };
+        let mut plan = Self { placements: function.new_block_table() };
         let forward_sources = |block: Block| {
             function[block]
                 .predecessors

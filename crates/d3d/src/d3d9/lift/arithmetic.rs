@@ -1,10 +1,10 @@
 //! The arithmetic instructions.
 
 use shaderd_guest::{Comparison, Failure};
-use shaderd_ir::arithmetic::{reciprocal, satisfies};
+use shaderd_ir::arithmetic::satisfies;
 use shaderd_ir::{Builder, Derivative, Op, Type, Value};
 
-use super::math::{self, dot, multiply, of_magnitude, one_if, with};
+use super::math::{self, dot, multiply, of_magnitude, one_if, reciprocal, with};
 use super::{Lifted, Lifter, Vector, XY, XYZ, XYZW};
 use crate::d3d9::decode::{Instruction, Opcode, Operands, Register};
 use crate::decode::components;

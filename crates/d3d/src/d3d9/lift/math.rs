@@ -1,6 +1,6 @@
 //! Direct3D 9's arithmetic, in which zero times anything is zero.
 
-use shaderd_ir::{Builder, Op, Value};
+use shaderd_ir::{Builder, Op, Value, arithmetic};
 
 pub fn multiply(b: &mut Builder, x: Value, y: Value) -> Value {
     let factors = factors(b, x, y);
@@ -52,8 +52,29 @@ pub fn clamp(b: &mut Builder, x: Value, limit: f32) -> Value {
 
 /// `op` of the magnitude: logarithms and roots ignore the sign.
 pub fn of_magnitude(b: &mut Builder, op: Op, x: Value) -> Value {
-    let magnitude = b.op(Op::FAbs, &[x]);
+    let magnitude = if is_sum_of_squares(b, x) { x } else { b.op(Op::FAbs, &[x]) };
     b.op(op, &[magnitude])
+}
+
+/// As the dot product of a vector with itself is.
+fn is_sum_of_squares(b: &Builder, mut value: Value) -> bool {
+    for _ in 0..4 {
+        match (b.function[value].op, b.function.operands(value)) {
+            (Op::FMul, &[x, y]) => return x == y,
+            (Op::Fma, &[x, y, rest]) if x == y => value = rest,
+            (Op::Const, _) => return b.function[value].imm == 0,
+            _ => return false,
+        }
+    }
+    false
+}
+
+/// There is no instruction for a square root, so compilers write the reciprocal of `rsq`.
+pub fn reciprocal(b: &mut Builder, x: Value) -> Value {
+    match (b.function[x].op, b.function.operands(x)) {
+        (Op::Rsqrt, &[square]) => b.op(Op::Sqrt, &[square]),
+        _ => arithmetic::reciprocal(b, x),
+    }
 }
 
 /// Anything to the power of zero is one.

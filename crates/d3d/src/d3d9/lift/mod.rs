@@ -34,6 +34,7 @@ pub fn lift(code: &[u8], recorder: &mut Recorder) -> Result<Module, Failure> {
     let declared = Declarations::gather(program)?;
 
     let mut function = Function::default();
+    function.reserve(code.len());
     let mut lifter = Lifter {
         b: Builder::new(&mut function),
         module: Module::new(version.stage),
@@ -92,17 +93,17 @@ impl<'a> Lifter<'a, '_> {
 
     /// Lifts an instruction, and the one that is co-issued with it. Both read before either writes.
     fn issue(&mut self, i: &Instruction<'a>) -> Lifted {
-        let first = self.compute(i).map_err(|failure| i.blame(failure))?;
+        let (operands, result) = self.compute(i).map_err(|failure| i.blame(failure))?;
         let second = match self.take_coissued() {
             Some(i) => Some((i, self.compute(&i).map_err(|failure| i.blame(failure))?)),
             None => None,
         };
-        for (i, (operands, result)) in [(*i, first)].into_iter().chain(second) {
-            if let Some(result) = result {
-                self.write(&operands, result).map_err(|failure| i.blame(failure))?;
-            }
-        }
-        Ok(())
+        self.finish(i, &operands, result)?;
+        second.as_ref().map_or(Ok(()), |(i, (operands, result))| self.finish(i, operands, *result))
+    }
+
+    fn finish(&mut self, i: &Instruction, o: &Operands, result: Option<Vector>) -> Lifted {
+        result.map_or(Ok(()), |result| self.write(o, result)).map_err(|failure| i.blame(failure))
     }
 
     fn take_coissued(&mut self) -> Option<Instruction<'a>> {
