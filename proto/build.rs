@@ -13,10 +13,16 @@ const KEPT_ENCODED: [&str; 2] = ["modules", "dependencies"];
 /// Messages that commands print as JSON.
 const REPORTED: &[&str] = &[
     "CollectionSummary",
+    "CompactResponse",
+    "CompareResponse",
     "Contents",
     "GcResponse",
     "ImportResponse",
     "Latency",
+    "PullResponse",
+    "PushResponse",
+    "RemoteCollection",
+    "RemoteStats",
     "RemoveResponse",
     "StatsResponse",
     "VerifyResponse",
@@ -24,7 +30,7 @@ const REPORTED: &[&str] = &[
 ];
 
 /// These files import the rest.
-const ROOTS: [&str; 5] = ["service", "collections", "blobs", "admin", "archive"];
+const ROOTS: [&str; 6] = ["service", "collections", "blobs", "admin", "archive", "remote"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=shaderd");

@@ -11,6 +11,7 @@ pub mod lock;
 mod migrations;
 pub mod platform;
 pub mod pool;
+pub mod remote;
 pub mod schema;
 pub mod server;
 pub mod store;

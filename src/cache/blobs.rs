@@ -46,6 +46,10 @@ impl ProgramId {
         [&[kind], &self.0[..]].concat()
     }
 
+    pub fn variant_key(&self, key: &v1::BlobKey, variant: &v1::BlobVariant) -> Vec<u8> {
+        with_hash(&self.group(&key.version, &key.host), &variant.dependencies)
+    }
+
     fn group(&self, version: &str, host: &[u8]) -> Group {
         let group = with_hash(&self.prefix(kind::BLOB), &joined(version, host));
         group.try_into().expect("an id is as long as makes a group")
@@ -162,7 +166,7 @@ impl Cache {
         self.recency.touch_and_save(self.source_table()?, group, put_at)?;
 
         let _putting = self.putting.lock();
-        let stored_key = with_hash(&group, &variant.dependencies);
+        let stored_key = ProgramId::of(client).variant_key(key, &variant);
         let replaced = table.get(&stored_key).and_then(|bytes| BlobRecord::decode(bytes).ok());
         let mut sources = replaced.map(|record| record.sources).unwrap_or_default();
         sources.retain(|source| *source != client.source);

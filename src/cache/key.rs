@@ -9,8 +9,10 @@ pub mod kind {
     pub const ATTACHMENT: u8 = b'a';
     pub const CODE: u8 = b'c';
     pub const FACTS: u8 = b'f';
+    pub const PACK: u8 = b'k';
     pub const NAME: u8 = b'n';
     pub const PROGRAM: u8 = b'p';
+    pub const SHARED: u8 = b'r';
     pub const CLIENT_SOURCE: u8 = b's';
     pub const TARGET: u8 = b't';
     pub const LAST_USE: u8 = b'u';

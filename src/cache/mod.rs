@@ -46,6 +46,7 @@ use self::recency::Recency;
 pub use self::sink::Sink;
 pub use self::sources::FACT_SETS_PER_SHADER;
 use self::sources::Sources;
+pub use self::transfer::{PackId, Pulled};
 pub use self::translator::{BuiltIn, Translation, Translator, contain_panic};
 pub use self::variants::VARIANTS_PER_SHADER;
 use self::variants::Variants;
@@ -68,6 +69,8 @@ pub struct Cache {
     flights: Flights<(ShaderKey, u64), Outcome>,
     space: Space,
     backlog: Backlog,
+    /// Held to remove a collection, or to note that it has all of a remote's pack.
+    removing: Mutex<()>,
     /// Held to sweep, compact or verify. No request waits for it.
     chores: Mutex<()>,
     counters: Counters,
@@ -107,6 +110,7 @@ impl Cache {
             flights: Flights::new(workers)?,
             space,
             backlog: Backlog::default(),
+            removing: Mutex::new(()),
             chores: Mutex::new(()),
             counters: Counters::default(),
         };
@@ -155,6 +159,7 @@ impl Cache {
             versions: self.version_sizes(),
             blob_bytes: self.blobs().map_or(0, Table::disk_bytes),
             max_size: self.space.limit,
+            remote: None,
         }
     }
 

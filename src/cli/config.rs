@@ -28,18 +28,25 @@ struct Row {
 pub fn run(format: Format) -> Result<()> {
     let settings = Settings::load()?;
     let path = |path: &Path| json!(path.display().to_string());
-    let idle_exit = settings
-        .idle_exit
-        .map_or("never".to_owned(), |it| humantime::format_duration(it).to_string());
+    let time = |time: Option<_>| {
+        json!(time.map_or("never".to_owned(), |it| humantime::format_duration(it).to_string()))
+    };
+    let remote = &settings.remote_options;
     let rows = [
         ("socket", path(&settings.socket), None),
         ("store", path(&settings.store), None),
         ("max_size", json!(settings.max_size), Some(spell_size(settings.max_size))),
         ("workers", json!(settings.workers), None),
-        ("idle_exit", json!(idle_exit), None),
+        ("idle_exit", time(settings.idle_exit), None),
         ("log_level", json!(settings.log_level.to_string()), None),
         ("tcp", json!(settings.tcp), None),
         ("token_file", path(&settings.token_file), None),
+        ("remote", json!(settings.remote.as_ref().map(ToString::to_string)), None),
+        ("remote_key_file", json!(remote.key_file.as_deref().map(path)), None),
+        ("remote_read_only", json!(remote.read_only), None),
+        ("remote_sync", time(remote.sync), None),
+        ("remote_collections", json!(remote.collections.to_string()), None),
+        ("remote_timeout", time(Some(remote.timeout)), None),
     ];
     let origin = |key| settings.origins.get(key).copied().unwrap_or(Origin::Default);
     let rows = rows.map(|(key, value, spelt)| Row { key, spelt, value, origin: origin(key) });

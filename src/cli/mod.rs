@@ -36,6 +36,7 @@ Environment:
   SHADERD_SOCKET    The daemon's Unix socket [default: $XDG_RUNTIME_DIR/shaderd/socket]
   SHADERD_STORE     The directory that holds the cache [default: $XDG_DATA_HOME/shaderd]
   SHADERD_MAX_SIZE  How much output to keep, such as 500M [default: 10G]
+  SHADERD_REMOTE    Where to sync collections: s3://BUCKET/PREFIX or file:///FOLDER [default: nowhere]
   SHADERD_CONFIG    The configuration file [default: $XDG_CONFIG_HOME/shaderd/config.toml]
 
 A command that needs the daemon starts one if none is running.";

@@ -43,6 +43,8 @@ pub async fn run(start: Start) -> Result<()> {
         max_size: settings.max_size,
         idle_exit: settings.idle_exit.filter(|_| !matches!(start, Start::ByUser)),
         tcp: settings.tcp.map(with_token).transpose()?,
+        remote: settings.remote,
+        remote_options: settings.remote_options,
         start,
         ..Config::new(socket, settings.store, Box::new(BuiltIn))
     };

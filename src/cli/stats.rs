@@ -10,7 +10,7 @@ use indicatif::{HumanBytes, HumanCount};
 use serde::Serialize;
 use shaderd_client::{Client, Error, Stats, default_socket_path};
 use shaderd_guest::Guest;
-use shaderd_proto::v1::{Latency, VersionSize};
+use shaderd_proto::v1::{Latency, RemoteStats, VersionSize};
 
 use super::connect;
 use super::control::Versions;
@@ -129,6 +129,23 @@ impl fmt::Display for Report {
                 HumanBytes(stats.blob_bytes)
             )?;
         }
+        stats.remote.iter().try_for_each(|remote| show_remote(remote, f))?;
         self.versions.fmt(f)
     }
+}
+
+fn show_remote(remote: &RemoteStats, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let moved = |packs, bytes| format!("{} ({})", HumanCount(packs), HumanBytes(bytes));
+    let state = remote.problem.as_ref().map_or("none".to_owned(), |problem| {
+        format!("{problem}; backing off for {} s", remote.backoff_seconds())
+    });
+    let rows = [
+        ("remote", remote.url.clone()),
+        ("  packs pushed", moved(remote.pushed_packs, remote.pushed_bytes)),
+        ("  packs pulled", moved(remote.pulled_packs, remote.pulled_bytes)),
+        ("  packs refused", HumanCount(remote.refused_packs).to_string()),
+        ("  failures", HumanCount(remote.failures).to_string()),
+        ("  problem", state),
+    ];
+    rows.iter().try_for_each(|(label, value)| writeln!(f, "{label:<17}{}", Escaped(value)))
 }

@@ -11,11 +11,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use toml::de::{DeTable, DeValue};
 use tracing::level_filters::LevelFilter;
 
+use crate::remote::{Location, Scope};
+
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_WORKERS: usize = 1024;
 /// Below this, a number is surely one whose unit was forgotten.
 const LEAST_SIZE: u64 = 1 << 10;
-const KEYS: &str = "socket, store, max_size, workers, idle_exit, log_level, tcp and token_file";
+const KEYS: &str = "socket, store, max_size, workers, idle_exit, log_level, tcp, token_file, \
+    remote, remote_key_file, remote_read_only, remote_sync, remote_collections and remote_timeout";
 
 #[derive(Debug, Default, PartialEq)]
 pub struct File {
@@ -27,6 +30,12 @@ pub struct File {
     pub log_level: Option<LevelFilter>,
     pub tcp: Option<SocketAddr>,
     pub token_file: Option<PathBuf>,
+    pub remote: Option<Location>,
+    pub remote_key_file: Option<PathBuf>,
+    pub remote_read_only: Option<bool>,
+    pub remote_sync: Option<Option<Duration>>,
+    pub remote_collections: Option<Scope>,
+    pub remote_timeout: Option<Duration>,
 }
 
 impl File {
@@ -77,10 +86,26 @@ impl File {
             "store" => self.store = Some(text()?.into()),
             "max_size" => self.max_size = Some(parse_size(text()?.trim())?),
             "workers" => self.workers = Some(parse_workers(text()?.trim())?),
-            "idle_exit" => self.idle_exit = Some(parse_idle_exit(text()?.trim())?),
+            "idle_exit" => self.idle_exit = Some(parse_time_or_never(text()?.trim())?),
             "log_level" => self.log_level = Some(parse_level(text()?.trim())?),
             "tcp" => self.tcp = Some(parse_loopback(text()?.trim())?),
             "token_file" => self.token_file = Some(text()?.into()),
+            "remote" => self.remote = Some(text()?.parse()?),
+            "remote_key_file" => self.remote_key_file = Some(text()?.into()),
+            "remote_read_only" => {
+                let flag =
+                    value.as_bool().or_else(|| text().ok()?.trim().to_lowercase().parse().ok());
+                self.remote_read_only = Some(flag.ok_or("it must be true or false")?);
+            }
+            "remote_sync" => self.remote_sync = Some(parse_time_or_never(text()?.trim())?),
+            "remote_collections" => {
+                let scope = text()?.trim().parse().map_err(|_| "it must be \"all\" or \"local\"");
+                self.remote_collections = Some(scope?);
+            }
+            "remote_timeout" => {
+                let time = parse_time_or_never(text()?.trim()).ok().flatten();
+                self.remote_timeout = Some(time.ok_or("it must be a time such as 30s")?);
+            }
             _ => return Err(format!("there is no such key. The keys are {KEYS}")),
         }
         Ok(())
@@ -98,7 +123,7 @@ fn parse_workers(text: &str) -> Result<NonZeroUsize, String> {
     count.ok_or(format!("{text:?} is not a number from 1 to {MAX_WORKERS}"))
 }
 
-fn parse_idle_exit(text: &str) -> Result<Option<Duration>, String> {
+fn parse_time_or_never(text: &str) -> Result<Option<Duration>, String> {
     // In another case, `30M` would be months.
     let lower = text.to_lowercase();
     match humantime::parse_duration(&lower) {
@@ -149,6 +174,10 @@ mod tests {
             ("idle_exit = 30", "`idle_exit`: \"30\" is neither a time"),
             ("tcp = '0.0.0.0:7477'", "`tcp`: \"0.0.0.0:7477\" is not a loopback address"),
             ("tcp = true", "`tcp`: it must be text or a whole number, and is of the type boolean"),
+            ("remote = 'nas:/shaders'", "`remote`: it must be like s3://"),
+            ("remote_read_only = 'yes'", "`remote_read_only`: it must be true or false"),
+            ("remote_collections = 'some'", "`remote_collections`: it must be \"all\" or"),
+            ("remote_timeout = 'never'", "`remote_timeout`: it must be a time"),
             ("store = ''", "`store`: it is empty"),
             ("log_level = 'info'", "duplicate key in `log_level = 'info'`"),
         ] {

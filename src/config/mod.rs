@@ -16,6 +16,7 @@ use tracing::level_filters::LevelFilter;
 
 use self::file::File;
 use crate::platform::directories;
+use crate::remote;
 
 pub const DEFAULT_MAX_SIZE: u64 = 10 << 30;
 const DEFAULT_IDLE_EXIT: Duration = Duration::from_secs(30 * 60);
@@ -33,6 +34,8 @@ pub struct Settings {
     pub log_level: LevelFilter,
     pub tcp: Option<SocketAddr>,
     pub token_file: PathBuf,
+    pub remote: Option<remote::Location>,
+    pub remote_options: remote::Options,
     /// By key, for those that do not have their default.
     pub origins: BTreeMap<&'static str, Origin>,
 }
@@ -74,6 +77,20 @@ impl Settings {
         let store = store.or_else(directories::default_store);
         let max_size = parse_variable("SHADERD_MAX_SIZE", file::parse_size)?;
         let token_file = layers.pick("token_file", None, expand(file.token_file));
+        let usual = remote::Options::default();
+        let remote_options = remote::Options {
+            key_file: layers.pick("remote_key_file", None, expand(file.remote_key_file)),
+            read_only: layers
+                .pick("remote_read_only", None, file.remote_read_only)
+                .unwrap_or(usual.read_only),
+            sync: layers.pick("remote_sync", None, file.remote_sync).unwrap_or(usual.sync),
+            collections: layers
+                .pick("remote_collections", None, file.remote_collections)
+                .unwrap_or(usual.collections),
+            timeout: layers
+                .pick("remote_timeout", None, file.remote_timeout)
+                .unwrap_or(usual.timeout),
+        };
         Ok(Self {
             socket: path::absolute(socket.unwrap_or_else(shaderd_client::default_socket_path))?,
             store: path::absolute(store.context("there is no home directory: set SHADERD_STORE")?)?,
@@ -87,6 +104,12 @@ impl Settings {
             log_level: layers.pick("log_level", None, file.log_level).unwrap_or(LevelFilter::INFO),
             tcp: layers.pick("tcp", None, file.tcp),
             token_file: token_file.unwrap_or_else(|| path.with_file_name("token")),
+            remote: layers.pick(
+                "remote",
+                parse_variable("SHADERD_REMOTE", str::parse)?,
+                file.remote,
+            ),
+            remote_options,
             file: path,
             origins: layers.0,
         })

@@ -24,6 +24,10 @@ const MESSAGES_AHEAD: usize = 2;
 const STREAM_BYTES: usize = 3 << 20;
 
 fn status(error: io::Error) -> Status {
+    let error = match error.downcast() {
+        Ok(status) => return status,
+        Err(error) => error,
+    };
     // The system's own errors are about the store's files, whatever their kind.
     match (error.kind(), error.raw_os_error()) {
         (ErrorKind::InvalidInput, None) => Status::invalid_argument(error.to_string()),

@@ -17,6 +17,9 @@ impl Collections for Service {
     async fn open(&self, request: Request<v1::OpenCollectionRequest>) -> Result<Self::OpenStream> {
         let peer = Peer::of(&request);
         let open = OpenCollection::try_from(request.into_inner())?;
+        if let Some(remote) = &self.remote {
+            remote.note_opened(Some(&open.collection), Some(open.target.clone()));
+        }
         self.stream_from_disk(&peer, move |cache, sink| cache.open_collection(&open, sink))
     }
 
@@ -65,6 +68,9 @@ impl Blobs for Service {
     async fn open(&self, request: Request<v1::OpenBlobsRequest>) -> Result<Self::OpenStream> {
         let (peer, open) = (Peer::of(&request), request.into_inner());
         open.check()?;
+        if let Some(remote) = &self.remote {
+            remote.note_opened(open.collection.as_deref(), None);
+        }
         self.stream_from_disk(&peer, move |cache, sink| cache.open_blobs(&open, sink))
     }
 }

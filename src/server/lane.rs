@@ -11,6 +11,7 @@ use futures_util::stream;
 use shaderd_proto::v1::admin_server::AdminServer;
 use shaderd_proto::v1::blobs_server::BlobsServer;
 use shaderd_proto::v1::collections_server::CollectionsServer;
+use shaderd_proto::v1::remote_server::RemoteServer;
 use shaderd_proto::v1::shaderd_server::ShaderdServer;
 use shaderd_proto::{FILE_DESCRIPTOR_SET, MAX_REQUEST_BYTES};
 use tokio::sync::{mpsc, oneshot};
@@ -48,6 +49,7 @@ pub async fn routes(service: Service) -> Result<(Routes, HealthReporter)> {
                 CollectionsServer::from_arc(service.clone()).max_decoding_message_size(most),
             )
             .add_service(BlobsServer::from_arc(service.clone()).max_decoding_message_size(most))
+            .add_service(RemoteServer::from_arc(service.clone()))
             .add_service(AdminServer::from_arc(service).max_decoding_message_size(most))
             .add_service(health)
             .add_service(reflection().build_v1()?)

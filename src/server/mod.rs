@@ -9,6 +9,7 @@ mod lane;
 mod latency;
 mod meter;
 mod peer;
+mod remote;
 mod service;
 mod stream;
 
@@ -20,7 +21,7 @@ use std::time::Duration;
 use std::{fs, io, iter};
 
 use anyhow::{Context, Result, bail};
-use futures_util::future::{OptionFuture, join, join_all, join3};
+use futures_util::future::{OptionFuture, join_all, join3};
 use shaderd_proto::v1::HelloResponse;
 use shaderd_proto::v1::shaderd_server::SERVICE_NAME;
 use tokio::net::TcpListener;
@@ -35,6 +36,7 @@ use self::service::Service;
 use crate::cache::{Background, Cache, Translator};
 use crate::lock::{Holder, Lock};
 use crate::platform::socket::{self, Accepted};
+use crate::remote::{Location, Remote};
 use crate::store::{Claim, OpenError};
 
 const MAX_LANES: usize = 8;
@@ -54,6 +56,8 @@ pub struct Config {
     pub max_size: u64,
     pub idle_exit: Option<Duration>,
     pub tcp: Option<Tcp>,
+    pub remote: Option<Location>,
+    pub remote_options: crate::remote::Options,
 }
 
 /// Who started the daemon.
@@ -82,6 +86,8 @@ impl Config {
             max_size: crate::config::DEFAULT_MAX_SIZE,
             idle_exit: None,
             tcp: None,
+            remote: None,
+            remote_options: Default::default(),
         }
     }
 }
@@ -126,8 +132,16 @@ pub async fn serve(config: Config, stop: CancellationToken) -> Result<Lock> {
         greeting.build
     );
 
-    let service =
-        Service { cache: cache.clone(), greeting, latencies: Arc::default(), stop: stop.clone() };
+    let remote =
+        config.remote.map(|it| Arc::new(Remote::new(it, config.remote_options, cache.clone())));
+    let syncing = remote.clone().map(|remote| remote.keep_in_sync(stop.clone()));
+    let service = Service {
+        cache: cache.clone(),
+        remote,
+        greeting,
+        latencies: Arc::default(),
+        stop: stop.clone(),
+    };
     let (routes, health) = lane::routes(service).await?;
     let hang_up = CancellationToken::new();
     let local = workers.get().min(MAX_LANES);
@@ -146,7 +160,8 @@ pub async fn serve(config: Config, stop: CancellationToken) -> Result<Lock> {
         info!("no client has come for {}", humantime::format_duration(limit));
         stop.cancel();
     });
-    let chores = join(flush_regularly(&cache), OptionFuture::from(idling));
+    let chores =
+        join3(flush_regularly(&cache), OptionFuture::from(idling), OptionFuture::from(syncing));
     stop.run_until_cancelled(join3(on_socket, OptionFuture::from(on_tcp), chores)).await;
 
     info!("stopping");

@@ -14,9 +14,11 @@ use super::calls::{Messages, Result};
 use super::latency::Latencies;
 use super::peer::Peer;
 use crate::cache::Cache;
+use crate::remote::Remote;
 
 pub struct Service {
     pub cache: Arc<Cache>,
+    pub remote: Option<Arc<Remote>>,
     /// All but what changes.
     pub greeting: v1::HelloResponse,
     pub latencies: Arc<Latencies>,
@@ -72,8 +74,9 @@ impl Shaderd for Service {
     async fn stats(&self, _: Request<v1::StatsRequest>) -> Result<v1::StatsResponse> {
         let hit_latency = self.latencies.immediate.summary();
         let miss_latency = self.latencies.translated.summary();
+        let remote = self.remote.as_ref().map(|remote| remote.stats());
         self.on_disk(move |cache| {
-            Ok(v1::StatsResponse { hit_latency, miss_latency, ..cache.stats() })
+            Ok(v1::StatsResponse { hit_latency, miss_latency, remote, ..cache.stats() })
         })
         .await
     }

@@ -8,6 +8,8 @@ const MAGIC: &[u8; 12] = b"\x89shaderd\r\n\x1a\n";
 const VERSION: u32 = 1;
 pub const HEADER_BYTES: usize = MAGIC.len() + 4;
 const ENTRY_BYTES: usize = 64 << 20;
+/// Where an archive that is one of many should end, or at eight times as much before compression.
+pub const FULL_BYTES: u64 = 8 << 20;
 
 /// How much a file may unpack to, so that a small one cannot stand for endless work.
 struct Allowance {
@@ -28,7 +30,10 @@ impl Allowance {
     }
 }
 
-pub struct Writer<W: Write>(zstd::Encoder<'static, Hashing<W>>);
+pub struct Writer<W: Write> {
+    entries: zstd::Encoder<'static, Hashing<W>>,
+    plain_bytes: u64,
+}
 
 struct Hashing<W> {
     out: W,
@@ -51,18 +56,23 @@ impl<W: Write> Writer<W> {
     pub fn new(out: W) -> io::Result<Self> {
         let mut out = Hashing { out, hasher: blake3::Hasher::new() };
         out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat())?;
-        zstd::Encoder::new(out, 3).map(Self)
+        Ok(Self { entries: zstd::Encoder::new(out, 3)?, plain_bytes: 0 })
     }
 
     pub fn add(&mut self, entry: &[u8]) -> io::Result<()> {
-        self.0.write_all(&(entry.len() as u32).to_le_bytes())?;
-        self.0.write_all(entry)
+        self.plain_bytes += 4 + entry.len() as u64;
+        self.entries.write_all(&(entry.len() as u32).to_le_bytes())?;
+        self.entries.write_all(entry)
     }
 
-    pub fn finish(self) -> io::Result<()> {
-        let Hashing { mut out, hasher } = self.0.finish()?;
+    pub fn is_full(&self) -> bool {
+        self.entries.get_ref().hasher.count().max(self.plain_bytes / 8) >= FULL_BYTES
+    }
+
+    pub fn finish(self) -> io::Result<W> {
+        let Hashing { mut out, hasher } = self.entries.finish()?;
         out.write_all(hasher.finalize().as_bytes())?;
-        out.flush()
+        out.flush().map(|()| out)
     }
 }
 

@@ -19,6 +19,7 @@ mod packages;
 mod prewarm;
 mod readme;
 mod reliability;
+mod remote;
 mod running;
 
 // Through the server, with a translator that tests can steer.

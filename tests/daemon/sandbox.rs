@@ -51,8 +51,13 @@ impl Sandbox {
         command.current_dir(self.0.path()).stdin(Stdio::null());
         command.env("SHADERD_SOCKET", self.socket()).env("SHADERD_STORE", self.store());
         command.env("XDG_RUNTIME_DIR", self.path("run")).env("HOME", self.path("home"));
-        for inherited in ["XDG_DATA_HOME", "XDG_CONFIG_HOME", "SHADERD_CONFIG", "SHADERD_MAX_SIZE"]
-        {
+        for inherited in [
+            "XDG_DATA_HOME",
+            "XDG_CONFIG_HOME",
+            "SHADERD_CONFIG",
+            "SHADERD_MAX_SIZE",
+            "SHADERD_REMOTE",
+        ] {
             command.env_remove(inherited);
         }
         command

@@ -43,6 +43,7 @@ mod connect;
 mod error;
 mod options;
 mod platform;
+mod remote;
 mod resolve;
 mod session;
 mod stream;

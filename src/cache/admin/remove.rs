@@ -16,7 +16,7 @@ use crate::store::{Sweep, Table};
 
 impl Cache {
     pub fn remove(&self, name: &str) -> io::Result<v1::RemoveResponse> {
-        let _chores = self.chores.lock();
+        let _others = (self.removing.lock(), self.chores.lock());
         let table = self.source_table()?;
         self.recency.save(table)?;
         let removed =
@@ -38,6 +38,9 @@ impl Cache {
         collection: Collection,
     ) -> io::Result<v1::RemoveResponse> {
         let mut removed = v1::RemoveResponse::default();
+        // First, so that a pull brings back whatever has gone.
+        let holdings = [kind::PACK, kind::SHARED].map(|kind| table.scan(&collection.prefix(kind)));
+        holdings.into_iter().flatten().try_for_each(|entry| table.remove(&entry.key))?;
         for key in unused_without(table, collection) {
             match key[0] {
                 kind::BLOB => self.remove_output(table, self.blobs(), &key)?,

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use shaderd_guest::Guest;
 use tracing::warn;
 
-pub(super) use self::backlog::Backlog;
+pub(super) use self::backlog::{Backlog, Hold};
 pub(super) use self::evict::DEAD_PERCENT;
 pub(super) use self::space::Space;
 use super::Cache;

@@ -13,8 +13,10 @@ use quick_cache::sync::Cache;
 use shaderd_guest::Shader;
 use shaderd_proto::{Lookup, v1};
 
-use self::collection::{AttachmentRecord, attachment_key};
-pub use self::collection::{Attachments, ClientProgram, Collection, Program, ProgramRecord};
+pub use self::collection::{
+    AttachmentRecord, Attachments, ClientProgram, Collection, Program, ProgramRecord,
+    attachment_key,
+};
 use super::key::{ShaderKey, kind, with_hash, with_kind};
 use super::recency::{Time, day};
 use crate::store::Table;

@@ -13,7 +13,7 @@ use crate::cache::key::{kind, parse_code_key};
 use crate::cache::sources::targets::Targets;
 use crate::cache::sources::{Attachments, ClientProgram, Collection, Program};
 use crate::cache::{Cache, Sink};
-use crate::store::{Table, archive};
+use crate::store::{Entry, Table, archive};
 
 struct Messages<'a>(&'a Sink<v1::ExportResponse>);
 
@@ -38,15 +38,9 @@ impl Cache {
         let table = self.source_table()?;
         table.check_index()?;
         let collections = Collection::chosen(table, request.collection.as_deref())?;
-        let mut export = Export {
-            table,
-            blobs: self.blobs().filter(|_| request.with_blobs),
-            writer: archive::Writer::new(BufWriter::with_capacity(BATCH_BYTES, Messages(sink)))?,
-            code: HashMap::new(),
-            targets: HashMap::new(),
-            client_sources: HashSet::new(),
-            contents: v1::Contents::default(),
-        };
+        let blobs = self.blobs().filter(|_| request.with_blobs);
+        let out = BufWriter::with_capacity(BATCH_BYTES, Messages(sink));
+        let mut export = Export::new(table, blobs, out)?;
         let targets = Targets::load(table);
         for (collection, name) in collections {
             export.collection(collection, &name, &targets)?;
@@ -71,10 +65,10 @@ impl Cache {
     }
 }
 
-struct Export<'a, W: Write> {
+pub(super) struct Export<'a, W: Write> {
     table: &'a Table,
     blobs: Option<&'a Table>,
-    writer: archive::Writer<W>,
+    pub writer: archive::Writer<W>,
     // What has been written, with its number.
     code: HashMap<Vec<u8>, u32>,
     targets: HashMap<Target, u32>,
@@ -90,8 +84,20 @@ fn bare(shader: &Shader) -> v1::Shader {
     }
 }
 
-impl<W: Write> Export<'_, W> {
-    fn add(&mut self, kind: Kind) -> io::Result<()> {
+impl<'a, W: Write> Export<'a, W> {
+    pub fn new(table: &'a Table, blobs: Option<&'a Table>, out: W) -> io::Result<Self> {
+        Ok(Self {
+            table,
+            blobs,
+            writer: archive::Writer::new(out)?,
+            code: HashMap::new(),
+            targets: HashMap::new(),
+            client_sources: HashSet::new(),
+            contents: v1::Contents::default(),
+        })
+    }
+
+    pub fn add(&mut self, kind: Kind) -> io::Result<()> {
         self.writer.add(&v1::ArchiveEntry { kind: Some(kind) }.encode_to_vec())
     }
 
@@ -106,11 +112,7 @@ impl<W: Write> Export<'_, W> {
         let attachments = Attachments::of(table, collection);
         let entries = collection.in_order(table, |_| true).into_iter();
         for program in entries.filter_map(|entry| Program::read(table, entry)) {
-            let is_written = match &program.record.client {
-                Some(client) => self.client_program(name, client)?,
-                None => self.program(name, &program, &targets.of(&program))?,
-            };
-            if is_written {
+            if self.any_program(name, &program, targets)? {
                 self.contents.programs += 1;
                 for attachment in attachments.read(table, &program) {
                     self.contents.attachments += 1;
@@ -120,6 +122,19 @@ impl<W: Write> Export<'_, W> {
         }
         self.contents.collections += u64::from(self.contents.programs > before);
         Ok(())
+    }
+
+    /// Says whether it was whole, and so has been written.
+    pub fn any_program(
+        &mut self,
+        name: &str,
+        program: &Program,
+        targets: &Targets,
+    ) -> io::Result<bool> {
+        match &program.record.client {
+            Some(client) => self.client_program(name, client),
+            None => self.program(name, program, &targets.of(program)),
+        }
     }
 
     fn code(&mut self, key: Vec<u8>, shader: &Shader) -> io::Result<u32> {
@@ -157,11 +172,8 @@ impl<W: Write> Export<'_, W> {
     }
 
     fn client_program(&mut self, name: &str, client: &ClientProgram) -> io::Result<bool> {
-        let key = |version, host| {
-            Some(v1::BlobKey::new(&client.translator, version, host, client.program.clone()))
-        };
         let mut put = v1::BlobPut {
-            key: key(String::new(), Bytes::new()),
+            key: blob_key(client, String::new(), Bytes::new()),
             collection: name.into(),
             ..Default::default()
         };
@@ -174,22 +186,29 @@ impl<W: Write> Export<'_, W> {
 
         let Some(blobs) = self.blobs else { return Ok(true) };
         for entry in blobs.oldest_first(&ProgramId::of(client).prefix(kind::BLOB)) {
-            let record = blobs.read(&entry).and_then(|bytes| BlobRecord::decode(bytes).ok());
-            let Some(record) = record.filter(|record| record.is_output_of(client)) else {
-                continue;
-            };
-            let is_for_any = record.sources.iter().any(Bytes::is_empty);
-            if !is_for_any && client.source.is_empty() {
-                continue;
+            if let Some(blob) = blob_entry(blobs, &entry, client) {
+                self.contents.blobs += 1;
+                self.add(blob)?;
             }
-            self.contents.blobs += 1;
-            self.add(Kind::Blob(v1::BlobPut {
-                key: key(record.version, record.host),
-                variant: Some(record.variant),
-                source: Bytes::from_static(if is_for_any { b"" } else { b"1" }),
-                ..Default::default()
-            }))?;
         }
         Ok(true)
     }
+}
+
+fn blob_key(client: &ClientProgram, version: String, host: Bytes) -> Option<v1::BlobKey> {
+    Some(v1::BlobKey::new(&client.translator, version, host, client.program.clone()))
+}
+
+/// `None` unless it is the output of this program's source.
+pub(super) fn blob_entry(blobs: &Table, entry: &Entry, client: &ClientProgram) -> Option<Kind> {
+    let record = BlobRecord::decode(blobs.read(entry)?).ok()?;
+    let is_for_any = record.sources.iter().any(Bytes::is_empty);
+    (is_for_any || record.sources.contains(&client.source)).then(|| {
+        Kind::Blob(v1::BlobPut {
+            key: blob_key(client, record.version, record.host),
+            variant: Some(record.variant),
+            source: Bytes::from_static(if is_for_any { b"" } else { b"1" }),
+            ..Default::default()
+        })
+    })
 }

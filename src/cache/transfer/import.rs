@@ -43,21 +43,20 @@ impl Cache {
         let mut entries = archive::read(file)?;
         let _no_marks = self.hold_marks();
         self.unmark(Guest::VARIANTS);
-        let mut import = Import { local: Targets::load(table), trust_blobs, ..Import::default() };
+        let mut import = Import::new(table, trust_blobs);
         let merged = entries.try_for_each(|entry| {
             sink.check()?;
             import.add(self, table, entry?)
         });
         let result = merged.and_then(|()| {
             self.flush()?;
-            self.translate_imported(table, import, sink)
+            self.translate_imported(import, sink)
         });
         result.inspect_err(|_| self.catch_up(Guest::VARIANTS))
     }
 
     fn translate_imported(
         self: &Arc<Self>,
-        table: &Table,
         import: Import,
         sink: &Sink<v1::ImportResponse>,
     ) -> io::Result<()> {
@@ -65,11 +64,23 @@ impl Cache {
         contents.collections = import.collections.len() as u64;
         contents.shaders = (import.code.len() + import.client_sources.len()) as u64;
         let skipped = contents.programs - programs.len() as u64;
-        let mut report =
+        let report =
             v1::ImportResponse { contents: Some(contents), added, skipped, ..Default::default() };
+        sink.send(self.translate_merged(&programs, report, sink, |report| report)?)
+    }
+
+    /// Sends the report as it goes, and gives it back once all is durable.
+    pub(super) fn translate_merged<T>(
+        self: &Arc<Self>,
+        programs: &[Box<[u8]>],
+        mut report: v1::ImportResponse,
+        sink: &Sink<T>,
+        message: impl Fn(v1::ImportResponse) -> T,
+    ) -> io::Result<v1::ImportResponse> {
+        let table = self.source_table()?;
         let targets = Targets::load(table);
         for keys in programs.chunks(BATCH_MISSES) {
-            sink.send(report)?;
+            sink.send(message(report))?;
             let look_up = async |key: &[u8]| {
                 let entry = Entry { at: table.locate(key)?, key: key.into() };
                 let program = Program::read(table, entry)?;
@@ -91,8 +102,7 @@ impl Cache {
                 *counter(&mut report, &outcomes.unwrap_or_default()) += 1;
             }
         }
-        self.flush()?;
-        sink.send(report)
+        self.flush().map(|()| report)
     }
 }
 
@@ -116,21 +126,23 @@ fn counter<'a>(report: &'a mut v1::ImportResponse, outcomes: &[Outcome]) -> &'a 
 
 /// Entries that make no sense to this build are `None`, and cost the programs that use them.
 #[derive(Default)]
-struct Import {
+pub(super) struct Import {
     trust_blobs: bool,
     local: Targets,
+    /// That of an emulator which is waiting for these programs, and may never have played here.
+    pub opened: Option<Target>,
     code: Vec<Option<ShaderKey>>,
     targets: Vec<Option<Target>>,
     /// The key of each target that has been kept.
     kept_targets: HashMap<(Guest, Target), Bytes>,
     /// The key of the last program, and which it is if it is a client's.
-    last: Option<(Vec<u8>, Option<ClientProgram>)>,
+    pub last: Option<(Vec<u8>, Option<ClientProgram>)>,
     /// The keys of those that shaderd translates.
-    programs: Vec<Box<[u8]>>,
+    pub programs: Vec<Box<[u8]>>,
     collections: HashSet<Collection>,
     client_sources: HashSet<Bytes>,
-    contents: v1::Contents,
-    added: u64,
+    pub contents: v1::Contents,
+    pub added: u64,
 }
 
 /// A stage as a request has it, after the same checks.
@@ -143,7 +155,11 @@ fn malformed(error: impl fmt::Display) -> io::Error {
 }
 
 impl Import {
-    fn add(&mut self, cache: &Cache, table: &Table, entry: Bytes) -> io::Result<()> {
+    pub fn new(table: &Table, trust_blobs: bool) -> Self {
+        Self { local: Targets::load(table), trust_blobs, ..Self::default() }
+    }
+
+    pub fn add(&mut self, cache: &Cache, table: &Table, entry: Bytes) -> io::Result<()> {
         schema::count_fields(".shaderd.v1.ArchiveEntry", &entry).map_err(malformed)?;
         match v1::ArchiveEntry::decode(entry).map_err(malformed)?.kind {
             Some(Kind::Code(code)) => {
@@ -244,11 +260,18 @@ impl Import {
     /// A layout belongs to an emulator and travels, while a host belongs to a machine. So the
     /// file's layouts get this machine's host, if it has one. The latest comes last.
     fn targets_here(&self, guest: Guest, numbers: &[u32]) -> Vec<Target> {
-        let host = self.local.played(guest).next().map(|target| target.host);
+        let ours = || self.opened.iter().chain(self.local.played(guest));
+        let host = ours().next().map(|target| target.host);
         let theirs = numbers.iter().rev().filter_map(|&it| self.targets.get(it as usize)?.clone());
         let theirs = theirs.map(|it| Target { host: host.unwrap_or(it.host), ..it });
         let mut targets = Vec::new();
-        for target in theirs.take(TARGETS_PER_PROGRAM).chain(self.local.played(guest).cloned()) {
+        for target in self
+            .opened
+            .iter()
+            .cloned()
+            .chain(theirs.take(TARGETS_PER_PROGRAM))
+            .chain(ours().cloned())
+        {
             if targets.len() < TARGETS_PER_PROGRAM && !targets.contains(&target) {
                 targets.push(target);
             }

@@ -2,6 +2,7 @@
 
 mod inspect;
 mod list;
+mod remote;
 mod transfer;
 mod upkeep;
 
@@ -75,6 +76,9 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
+    /// Sync collections with other machines, through S3 or a shared folder
+    #[command(subcommand)]
+    Remote(remote::Command),
     /// Delete a collection, and the sources that nothing else uses
     Remove {
         /// A name from `shaderd list`
@@ -101,6 +105,7 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Import { file, trust_blobs, format } => {
             transfer::import(&file, trust_blobs, format).await
         }
+        Command::Remote(command) => remote::run(command).await,
         Command::Remove { collection, format } => upkeep::remove(&collection, format).await,
     }
 }

@@ -60,12 +60,15 @@ pub async fn export(
     format.print(&Report { response, text })
 }
 
+pub fn progress_bar() -> Result<ProgressBar> {
+    let template = "{wide_bar} {human_pos}/{human_len} programs, {eta} left";
+    Ok(ProgressBar::no_length().with_style(ProgressStyle::with_template(template)?))
+}
+
 pub async fn import(path: &Path, trust_blobs: bool, format: Format) -> Result<()> {
     let file = File::open(path).with_context(|| format!("cannot read {path:?}"))?;
     let client = connect_or_start().await?;
-    let style =
-        ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} programs, {eta} left")?;
-    let bar = ProgressBar::no_length().with_style(style);
+    let bar = progress_bar()?;
     let show = |report: &v1::ImportResponse| {
         bar.set_length(report.contents.unwrap_or_default().programs);
         bar.set_position(report.translated + report.cached + report.failed + report.skipped);

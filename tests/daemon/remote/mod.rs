@@ -1,0 +1,6 @@
+//! Syncing through a remote.
+
+mod folder;
+mod relay;
+mod s3;
+mod seaweed;
