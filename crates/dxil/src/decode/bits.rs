@@ -24,8 +24,11 @@ impl<'a> Bits<'a> {
     /// At least 57 bits.
     #[inline]
     fn peek(&self) -> u64 {
-        let rest = self.bytes.get(self.position / 8..).unwrap_or_default();
-        let word = rest.first_chunk().map_or_else(|| last_word(rest), |&it| u64::from_le_bytes(it));
+        let start = self.position / 8;
+        let word = match self.bytes.get(start..start + 8).and_then(<[u8]>::first_chunk) {
+            Some(&bytes) => u64::from_le_bytes(bytes),
+            None => last_word(self.bytes, start),
+        };
         word >> (self.position % 8)
     }
 
@@ -51,6 +54,38 @@ impl<'a> Bits<'a> {
         value
     }
 
+    /// Fills `fields` with variable ones of six bits a chunk, which most of a module consists of.
+    pub fn sextets(&mut self, fields: &mut [u64]) {
+        let mut own = *self;
+        for field in fields {
+            let word = own.peek();
+            *field = if word & 1 << 5 == 0 {
+                own.position += 6;
+                word & 31
+            } else if word & 1 << 11 == 0 {
+                own.position += 12;
+                word & 31 | word >> 1 & 31 << 5
+            } else {
+                own.variable(6)
+            };
+        }
+        *self = own;
+    }
+
+    /// Passes over so many of them, by counting the chunks that end one.
+    pub fn skip_sextets(&mut self, mut count: usize) {
+        const TOP_BITS: u64 = 0o404040404040404040;
+        while count > 0 {
+            let chunks = count.min(9);
+            count -= (!self.peek() & TOP_BITS >> (54 - 6 * chunks)).count_ones() as usize;
+            self.position += 6 * chunks;
+        }
+    }
+
+    pub fn skip(&mut self, bits: usize) {
+        self.position += bits;
+    }
+
     pub fn align(&mut self) {
         self.position = self.position.next_multiple_of(32);
     }
@@ -61,8 +96,8 @@ impl<'a> Bits<'a> {
 }
 
 #[cold]
-fn last_word(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+fn last_word(bytes: &[u8], start: usize) -> u64 {
+    bytes.iter().skip(start).rfold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 #[cfg(test)]
@@ -76,6 +111,20 @@ mod tests {
         assert_eq!([bits.fixed(3), bits.variable(4)], [5, 27]);
         assert_eq!(bits.remaining(), Some(5));
         assert_eq!((bits.fixed(32), bits.remaining()), (0, None));
+    }
+
+    #[test]
+    fn sextets_are_read_and_skipped_as_any_variable_field_is_read() {
+        let bytes =
+            Vec::from_iter((0..200_u32).map(|index| (index.wrapping_mul(0x9e37_79b9) >> 20) as u8));
+        for count in 0..60 {
+            let [mut plain, mut read, mut skipped] = [Bits::new(&bytes); 3];
+            let mut fields = vec![0; count];
+            read.sextets(&mut fields);
+            skipped.skip_sextets(count);
+            assert_eq!(fields, Vec::from_iter((0..count).map(|_| plain.variable(6))));
+            assert_eq!([read.position, skipped.position], [plain.position; 2]);
+        }
     }
 
     #[test]

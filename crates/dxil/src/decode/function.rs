@@ -224,7 +224,7 @@ impl Bitcode {
         };
         body.instructions.reserve(block.expected_records());
         loop {
-            match stream.next(block)? {
+            match stream.next_if(block, |code, _| code != 35)? {
                 // The number of blocks, and places in the source.
                 Item::Record(1 | 33 | 35) => {}
                 Item::Record(code) => self.read_instruction(stream, code, &mut body)?,

@@ -3,6 +3,9 @@
 use super::stream::{Block, Stream, spells};
 use super::{Bitcode, Decoded, Span};
 
+const ENTRY_POINTS: &str = "dx.entryPoints";
+const PRECISE: &str = "dx.precise";
+
 #[derive(Clone, Copy, Debug)]
 pub enum Metadata {
     Text(Span),
@@ -16,14 +19,19 @@ pub enum Metadata {
 impl Bitcode {
     pub(super) fn read_metadata(&mut self, stream: &mut Stream, block: Block) -> Decoded {
         let mut names_entries = false;
-        while let Some(code) = stream.next_record(block)? {
+        let wanted = |code, length| match code {
+            4 => length == ENTRY_POINTS.len(),
+            6 => length == 1 + PRECISE.len(),
+            other => matches!(other, 1..=5 | 10),
+        };
+        while let Some(code) = stream.next_record_if(block, wanted)? {
             let metadata = match code {
                 1 => Metadata::Text(self.keep_text(&stream.fields)),
                 2 => Metadata::Value(stream.field(1)?),
                 3 | 5 => Metadata::Node(self.keep_numbers(&stream.fields)),
                 // A name, for the list that follows.
                 4 => {
-                    names_entries = spells(&stream.fields, "dx.entryPoints");
+                    names_entries = spells(&stream.fields, ENTRY_POINTS);
                     continue;
                 }
                 10 => {
@@ -34,7 +42,7 @@ impl Bitcode {
                 }
                 // A kind of attachment.
                 6 => {
-                    if spells(stream.fields_from(1), "dx.precise") {
+                    if spells(stream.fields_from(1), PRECISE) {
                         self.precise_kind = Some(stream.fields[0]);
                     }
                     continue;

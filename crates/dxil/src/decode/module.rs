@@ -124,7 +124,7 @@ impl Bitcode {
         let mut has_bodies = false;
         loop {
             let known = self.definitions.len();
-            match stream.next(module)? {
+            match stream.next_if(module, |code, _| matches!(code, 1 | 7 | 8))? {
                 Item::Record(1) if stream.field(0)? != 1 => {
                     return Err(Failure::malformed("the bitcode is not LLVM 3.7's"));
                 }

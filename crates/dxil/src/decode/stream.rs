@@ -46,6 +46,8 @@ impl Block {
     }
 }
 
+pub type Wanted = fn(u32, usize) -> bool;
+
 pub enum Item {
     /// It must be read to its end, or skipped.
     Block(Block),
@@ -97,6 +99,11 @@ impl<'a> Stream<'a> {
     }
 
     pub fn next(&mut self, block: Block) -> Decoded<Item> {
+        self.next_if(block, |_, _| true)
+    }
+
+    /// A record comes without its list of fields unless that is `wanted`, by its code and length.
+    pub fn next_if(&mut self, block: Block, wanted: Wanted) -> Decoded<Item> {
         loop {
             self.offset = self.base + self.bits.byte_position() as u32;
             let item = match self.bits.fixed(block.id_width) {
@@ -110,8 +117,8 @@ impl<'a> Stream<'a> {
                     self.define_abbreviation(block)?;
                     continue;
                 }
-                3 => Item::Record(self.plain_record()?),
-                id => Item::Record(self.abbreviated_record(block, id as usize - 4)?),
+                3 => Item::Record(self.plain_record(wanted)?),
+                id => Item::Record(self.abbreviated_record(block, id as usize - 4, wanted)?),
             };
             self.bits.remaining().ok_or_else(truncated)?;
             self.records_read += 1;
@@ -124,8 +131,12 @@ impl<'a> Stream<'a> {
 
     /// The code of the block's next record. Blocks within it are skipped.
     pub fn next_record(&mut self, block: Block) -> Decoded<Option<u32>> {
+        self.next_record_if(block, |_, _| true)
+    }
+
+    pub fn next_record_if(&mut self, block: Block, wanted: Wanted) -> Decoded<Option<u32>> {
         loop {
-            match self.next(block)? {
+            match self.next_if(block, wanted)? {
                 Item::Block(inner) => self.skip(inner),
                 Item::Record(code) => return Ok(Some(code)),
                 Item::End => return Ok(None),
@@ -211,12 +222,14 @@ impl<'a> Stream<'a> {
         })
     }
 
+    #[inline]
     fn charge(&mut self, fields: u64) -> Decoded {
         self.fields_read += fields.min(MAX_FIELDS as u64 + 1) as usize;
         if self.fields_read > MAX_FIELDS { Err(too_many(MAX_FIELDS, "fields")) } else { Ok(()) }
     }
 
     /// The length of a list that follows.
+    #[inline]
     fn length(&mut self) -> Decoded<usize> {
         let length = self.bits.variable(6);
         self.bits.remaining().filter(|&bits| length <= bits as u64).ok_or_else(truncated)?;
@@ -224,16 +237,19 @@ impl<'a> Stream<'a> {
         Ok(length as usize)
     }
 
-    fn plain_record(&mut self) -> Decoded<u32> {
-        let (code, length) = (self.bits.variable(6), self.length()?);
-        let mut bits = self.bits;
-        self.fields.clear();
-        self.fields.extend((0..length).map(|_| bits.variable(6)));
-        self.bits = bits;
-        Ok(code as u32)
+    fn plain_record(&mut self, wanted: Wanted) -> Decoded<u32> {
+        let (code, length) = (self.bits.variable(6) as u32, self.length()?);
+        if wanted(code, length) {
+            self.fields.resize(length, 0);
+            self.bits.sextets(&mut self.fields);
+        } else {
+            self.fields.clear();
+            self.bits.skip_sextets(length);
+        }
+        Ok(code)
     }
 
-    fn abbreviated_record(&mut self, block: Block, id: usize) -> Decoded<u32> {
+    fn abbreviated_record(&mut self, block: Block, id: usize, wanted: Wanted) -> Decoded<u32> {
         let common = self.common.get(block.kind as usize).map_or(&[][..], Vec::as_slice);
         let range = common.get(id).or_else(|| self.own.get(block.first_own + id - common.len()));
         let Range { start, end } = range
@@ -246,18 +262,30 @@ impl<'a> Stream<'a> {
             let field = self.definitions[index];
             if let Field::Array = field {
                 let (length, element) = (self.length()?, self.definitions[end - 1]);
-                let mut bits = self.bits;
-                self.fields.extend((0..length).map(|_| read_field(&mut bits, element)));
-                self.bits = bits;
+                self.array(element, length, wanted(code as u32, self.fields.len() + length));
                 break;
             }
             self.fields.push(read_field(&mut self.bits, field));
         }
         Ok(code as u32)
     }
+
+    fn array(&mut self, element: Field, length: usize, is_wanted: bool) {
+        let mut bits = self.bits;
+        match element {
+            Field::Fixed(width) if !is_wanted => bits.skip(length * width as usize),
+            Field::Character if !is_wanted => bits.skip(length * 6),
+            Field::Fixed(width) => self.fields.extend((0..length).map(|_| bits.fixed(width))),
+            Field::Character => {
+                self.fields.extend((0..length).map(|_| read_field(&mut bits, Field::Character)))
+            }
+            _ => self.fields.extend((0..length).map(|_| read_field(&mut bits, element))),
+        }
+        self.bits = bits;
+    }
 }
 
-#[inline]
+#[inline(always)]
 fn read_field(bits: &mut Bits, field: Field) -> u64 {
     match field {
         Field::Literal(value) => value,
@@ -285,10 +313,12 @@ pub fn short_record() -> Failure {
     Failure::malformed("a record has too few fields")
 }
 
+#[cold]
 fn truncated() -> Failure {
     Failure::malformed("the bitcode ends too soon")
 }
 
+#[cold]
 fn too_many(limit: usize, what: &str) -> Failure {
     Failure::limit(format!("the bitcode has more than {limit} {what}"))
 }

@@ -48,7 +48,7 @@ impl Bitcode {
     }
 
     pub(super) fn read_types(&mut self, stream: &mut Stream, block: Block) -> Decoded {
-        while let Some(code) = stream.next_record(block)? {
+        while let Some(code) = stream.next_record_if(block, |code, _| code != 19)? {
             let ty = match code {
                 // The number of types, and a struct's name.
                 1 | 19 => continue,
