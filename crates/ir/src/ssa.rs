@@ -1,7 +1,7 @@
 //! Turns variables into SSA values: phis at iterated dominance frontiers, then one renaming walk.
 //!
-//! The cost grows with the writes and their nesting, not with variables times blocks. Phis that
-//! nothing reads are left to dead code elimination.
+//! The cost grows with the writes and their nesting, not with variables times blocks. No phi is
+//! placed past a variable's last read. Others that nothing reads are left to dead code elimination.
 
 use index_vec::{IndexVec, index_vec};
 use shaderd_guest::Failure;
@@ -39,14 +39,17 @@ fn place_phis(function: &mut Function, dominators: &Dominators) -> Result<Phis, 
     let mut phis = function.block_table(Vec::new());
     let mut has_phi = function.block_table(None);
     let (mut pending, mut blank) = (Vec::new(), Vec::new());
-    for writes in writes_that_are_read(function, dominators).chunk_by(|a, b| a.0 == b.0) {
+    let (writes, last_reads) = writes_and_last_reads(function, dominators);
+    let earliest = earliest_reachable(function, dominators);
+    for writes in writes.chunk_by(|a, b| a.0 == b.0) {
         let variable = writes[0].0;
         let ty = function[function.variables[variable]].ty;
         pending.extend(writes.iter().map(|&(_, block)| block));
         while let Some(block) = pending.pop() {
             steps += frontiers[block].len();
             for &join in &frontiers[block] {
-                if has_phi[join].replace(variable) != Some(variable) {
+                let may_be_read = earliest[join] <= last_reads[variable];
+                if may_be_read && has_phi[join].replace(variable) != Some(variable) {
                     blank.resize(function[join].predecessors.len(), Value::ABSENT);
                     phis[join].push((variable, function.create(Op::Phi, ty, 0, &blank)));
                     function.check_budget()?;
@@ -59,23 +62,41 @@ fn place_phis(function: &mut Function, dominators: &Dominators) -> Result<Phis, 
     Ok(phis)
 }
 
-/// Where each variable is set, sorted by variable.
-fn writes_that_are_read(function: &Function, dominators: &Dominators) -> Vec<(Variable, Block)> {
+/// Where each variable that is read is set, sorted by variable, and the highest rank that reads it.
+fn writes_and_last_reads(
+    function: &Function,
+    dominators: &Dominators,
+) -> (Vec<(Variable, Block)>, IndexVec<Variable, u32>) {
     let mut writes = Vec::new();
-    let mut is_read = index_vec![false; function.variables.len()];
+    let mut last_reads = index_vec![0; function.variables.len()];
     // The entry has no frontier, and many shaders have no other block.
-    for &block in &dominators.preorder[1..] {
+    for &block in &dominators.reverse_postorder[1..] {
         for &value in &function[block].insts {
             match function[value].op {
-                Op::Get => is_read[variable_of(function, value)] = true,
+                Op::Get => last_reads[variable_of(function, value)] = dominators.rank(block),
                 Op::Set => writes.push((variable_of(function, value), block)),
                 _ => {}
             }
         }
     }
-    writes.retain(|&(variable, _)| is_read[variable]);
+    writes.retain(|&(variable, _)| last_reads[variable] > 0);
     writes.sort_unstable();
-    writes
+    (writes, last_reads)
+}
+
+/// For each block, the lowest rank that control can get to from there.
+fn earliest_reachable(function: &Function, dominators: &Dominators) -> IndexVec<Block, u32> {
+    let (mut earliest, mut pending) = (function.block_table(u32::MAX), Vec::new());
+    for (rank, &start) in (0..).zip(&dominators.reverse_postorder) {
+        pending.push(start);
+        while let Some(block) = pending.pop() {
+            if rank < earliest[block] {
+                earliest[block] = rank;
+                pending.extend_from_slice(&function[block].predecessors);
+            }
+        }
+    }
+    earliest
 }
 
 fn frontiers(
