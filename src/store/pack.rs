@@ -114,21 +114,9 @@ impl Packs {
         mut visit: impl FnMut(&Record, Location) -> io::Result<()>,
     ) -> io::Result<u64> {
         let bytes = self.read(pack, start, end - start)?;
-        let (mut at, mut damaged, mut in_damage) = (0, 0, false);
-        while at < bytes.len() {
-            let offset = start + at as u64;
-            let record = Record::parse(&bytes[at..], offset);
-            damaged += u64::from(record.is_none() && !in_damage);
-            in_damage = record.is_none();
-            at += match record {
-                Some(record) => {
-                    visit(&record, Location { pack, offset, length: record.length() as u32 })?;
-                    record.length()
-                }
-                None => Record::resynchronise(&bytes[at..]),
-            };
-        }
-        Ok(damaged)
+        Record::scan(&bytes, start, |record, offset| {
+            visit(record, Location { pack, offset, length: record.length() as u32 })
+        })
     }
 }
 

@@ -1,4 +1,4 @@
-//! How a key and its value are framed in a pack.
+//! How a key and its value are framed in a pack. `crates/hostile` builds this file on its own.
 
 use std::cell::RefCell;
 use std::io;
@@ -115,8 +115,28 @@ impl<'a> Record<'a> {
         })
     }
 
+    /// Visits each sound record and its offset, and counts the damaged stretches between.
+    pub fn scan(
+        bytes: &'a [u8],
+        start: u64,
+        mut visit: impl FnMut(&Self, u64) -> io::Result<()>,
+    ) -> io::Result<u64> {
+        let (mut at, mut damaged, mut in_damage) = (0, 0, false);
+        while at < bytes.len() {
+            let offset = start + at as u64;
+            let record = Self::parse(&bytes[at..], offset);
+            damaged += u64::from(record.is_none() && !in_damage);
+            in_damage = record.is_none();
+            at += match record {
+                Some(record) => visit(&record, offset).map(|()| record.length())?,
+                None => Self::resynchronise(&bytes[at..]),
+            };
+        }
+        Ok(damaged)
+    }
+
     /// How many of `bytes`, which do not start with a record, come before one could start.
-    pub fn resynchronise(bytes: &[u8]) -> usize {
+    fn resynchronise(bytes: &[u8]) -> usize {
         let next = bytes.windows(MAGIC.len()).skip(1).position(|window| window == MAGIC);
         next.map_or(bytes.len(), |skipped| skipped + 1)
     }

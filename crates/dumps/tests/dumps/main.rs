@@ -4,7 +4,6 @@ mod archives;
 mod code;
 mod files;
 mod loose;
-mod mutation;
 mod ryujinx;
 mod samples;
 mod support;

@@ -28,45 +28,16 @@ fn compute(code: &str) -> Vec<u8> {
     ))
 }
 
-/// The small shaders of a toolchain's cases, of some stages.
-fn small_shaders(toolchain: &str, stages: &[&str]) -> Vec<Vec<u8>> {
-    let cases = fs::read_dir(corpus().join("guests").join(toolchain)).unwrap();
-    let files = cases
-        .map(|entry| entry.unwrap().path())
-        .flat_map(|case| stages.iter().map(move |stage| case.join(stage).with_extension("bin")));
-    let mut shaders: Vec<_> =
-        files.filter_map(|file| fs::read(file).ok()).filter(|code| code.len() < 3000).collect();
-    shaders.sort();
-    shaders.dedup();
-    shaders
-}
-
+/// `crates/hostile` does the same for the corpus, which has none of what these use.
 #[test]
-fn mutated_shaders_fail_cleanly_or_are_valid() {
-    check_mutants(&small_shaders("fxc5", &["vertex", "fragment", "compute"]), 600);
-}
-
-#[test]
-fn mutated_primitive_stages_fail_cleanly_or_are_valid() {
-    let mut shaders = small_shaders("fxc5", &["geometry", "tess_control", "tess_eval"]);
-    shaders.extend([STREAMS, PHASES].map(assemble));
-    check_mutants(&shaders, 400);
-}
-
-#[test]
-fn mutated_ranges_classes_and_tiled_reads_fail_cleanly_or_are_valid() {
-    let mut shaders = small_shaders("fxc51", &["fragment", "compute"]);
-    shaders.extend([CLASSES, TILED].map(assemble));
-    check_mutants(&shaders, 300);
-}
-
-fn check_mutants(shaders: &[Vec<u8>], count: u32) {
+fn mutated_streams_phases_classes_and_tiled_reads_fail_cleanly_or_are_valid() {
+    let shaders = [STREAMS, PHASES, CLASSES, TILED].map(assemble);
     let change =
         prop_oneof![4 => (0..32_u32).prop_map(|bit| 1 << bit), 1 => 0..256_u32, 1 => any::<u32>()];
     let mutants = (any::<Index>(), vec((any::<Index>(), change), 1..3));
-    let mut runner = proptest::test_runner::TestRunner::new(seeded(count));
+    let mut runner = proptest::test_runner::TestRunner::new(seeded(300));
     let checked = runner.run(&mutants, |(shader, changes)| {
-        let mut code = shader.get(shaders).clone();
+        let mut code = shader.get(&shaders).clone();
         for (word, change) in changes {
             let word = word.get_mut(code.as_chunks_mut().0);
             *word = (u32::from_le_bytes(*word) ^ change).to_le_bytes();

@@ -1,15 +1,13 @@
-//! Listings, refusals and damaged code. These need no daemon and no device.
+//! Listings and refusals. These need no daemon and no device.
 
 use std::fs;
 
-use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use shaderd_d3d::d3d9::disassemble;
 use shaderd_guest::{FailureKind, Guest, Refusal, Request, Shader};
 use shaderd_translate::{d3d_guesses, d3d_stage, identify, translate};
 
 use super::assembler::assemble;
-use crate::rig::{case, cases, spirv_tool};
+use crate::rig::{case, cases};
 
 fn corpus() -> Vec<Vec<u8>> {
     let files = |name: String| ["vertex.bin", "fragment.bin"].map(|file| case(&name).join(file));
@@ -95,54 +93,5 @@ fn code_that_breaks_the_rules_is_refused_with_its_cause() {
     ] {
         let refusal = spirv(assemble(text)).unwrap_err().to_string();
         assert!(refusal.contains(cause), "{text}: {refusal}");
-    }
-}
-
-/// Flips bits of tokens, and copies tokens over others.
-fn damaged() -> impl Strategy<Value = Vec<u8>> {
-    let shaders = Vec::from_iter(corpus().iter().map(|code| stripped(code)));
-    let changes = prop::collection::vec((any::<[prop::sample::Index; 2]>(), 0..40_u32), 1..4);
-    (prop::sample::select(shaders), changes).prop_map(|(mut code, changes)| {
-        let tokens = code.as_chunks_mut::<4>().0;
-        for (places, bit) in changes {
-            let [to, from] = places.map(|place| place.index(tokens.len()));
-            let flipped = |mask: u32| (u32::from_le_bytes(tokens[to]) ^ mask).to_le_bytes();
-            tokens[to] = 1_u32.checked_shl(bit).map_or(tokens[from], flipped);
-        }
-        code
-    })
-}
-
-fn seeded(cases: u32) -> Config {
-    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |count| count.parse().unwrap());
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}
-
-proptest! {
-    #![proptest_config(seeded(3000))]
-
-    /// Debug builds verify the IR, and call a fault in it an internal error.
-    #[test]
-    fn damaged_code_is_translated_or_refused_and_never_asks_past_the_guesses(code in damaged()) {
-        let listing = disassemble(&code);
-        match spirv(code) {
-            Ok(_) => {}
-            Err(Refusal::Failed(failure)) if failure.kind != FailureKind::Internal => {}
-            Err(refusal) => panic!("{refusal}: {listing:?}"),
-        }
-    }
-}
-
-proptest! {
-    #![proptest_config(seeded(200))]
-
-    #[test]
-    fn damaged_code_that_translates_gives_valid_spirv(code in damaged()) {
-        if let Ok(module) = spirv(code.clone()) {
-            let file = tempfile::NamedTempFile::new().unwrap();
-            fs::write(&file, module).unwrap();
-            let verdict = spirv_tool("spirv-val", &["--target-env", "vulkan1.3"], file.path());
-            assert!(verdict.is_ok(), "{verdict:?}: {:?}", disassemble(&code));
-        }
     }
 }
