@@ -1,4 +1,4 @@
-//! Shaders that fail, that are enormous, or that end the process.
+//! Shaders that fail, or that end the process.
 
 use std::fs;
 
@@ -35,42 +35,17 @@ async fn a_dump_of_which_a_third_fails_is_finished_and_the_next_start_is_normal(
     }
 }
 
-/// `count` branches on a word of the buffer, each inside the last or after it.
-fn branches(count: u32, nested: bool) -> Lookup {
+/// `count` branches on a word of the buffer, one after another.
+fn branches(count: u32) -> Lookup {
     const TEMPORARY: [u32; 2] = [0x0200_0068, 1];
     const LOAD: [u32; 7] = [0x0700_00a5, 0x0010_0012, 0, 0x4001, 0, 0x0011_e00a, 0];
     const IF: [u32; 3] = [0x0304_001f, 0x0010_000a, 0];
     const END_IF: u32 = 0x0100_0015;
     let mut words = TEMPORARY.to_vec();
     for number in 0..count {
-        words.extend([&LOAD[..], &IF, &store(0, number)].concat());
-        words.extend((!nested).then_some(END_IF));
+        words.extend([&LOAD[..], &IF, &store(0, number), &[END_IF]].concat());
     }
-    words.extend((0..count).filter(|_| nested).map(|_| END_IF));
     compute_shader(&words)
-}
-
-#[tokio::test]
-async fn deep_nesting_and_long_chains_give_a_result_or_a_limit_live_and_from_a_dump() {
-    let sandbox = Sandbox::new();
-    let daemon = Served::start(&sandbox).await;
-    // A branch makes two blocks.
-    let sizes = [(scale(1000, 10_000), true), (scale(1000, 50_000), false)];
-    for (count, nested) in sizes {
-        match daemon.client.lookup(&branches(count, nested)).await.unwrap() {
-            Reply::Failed(failed) => {
-                assert_eq!(failed.failure.kind, FailureKind::Limit, "{failed}")
-            }
-            reply => assert!(matches!(reply, Reply::Done(_))),
-        }
-    }
-    write_dump(&sandbox, "dump", sizes.map(|(count, nested)| branches(count + 1, nested)));
-    let report = sandbox.json(&["prewarm", "dump"]);
-    assert!(report["failures"].as_array().unwrap().iter().all(|it| it["kind"] == "limit"));
-    assert_eq!(prewarmed(&report).iter().sum::<u64>(), 2);
-    println!("figure: of the deep and the long shader, {} translated", report["translated"]);
-    daemon.stop().await;
-    assert_eq!(Served::start(&sandbox).await.settled().await.entries, 4);
 }
 
 /// The process in which the daemon has begun to translate a suspect.
@@ -146,7 +121,7 @@ async fn killing_the_daemon_twice_blames_no_shader() {
 #[tokio::test]
 #[ignore = "takes long in a debug build: scripts/soak runs it"]
 async fn a_shader_that_exhausts_memory_ends_the_daemon_once() {
-    let (sandbox, huge) = (Sandbox::new(), branches(80_000, false));
+    let (sandbox, huge) = (Sandbox::new(), branches(80_000));
     sandbox.configure("workers = 1");
     for is_suspect in [false, true] {
         let daemon = Served::start(&sandbox).await;

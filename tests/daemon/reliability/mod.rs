@@ -9,6 +9,7 @@ mod disk;
 mod hogging;
 mod limits;
 mod load;
+mod oversized;
 mod power;
 
 use std::collections::BTreeMap;
