@@ -4,7 +4,6 @@ use std::fs;
 
 use rustix::process::{Pid, Resource, Signal, kill_process};
 use shaderd_client::{Lookup, Reply};
-use shaderd_guest::FailureKind;
 
 use super::code;
 use crate::sandbox::{Sandbox, prewarmed, until};
