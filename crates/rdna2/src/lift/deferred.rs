@@ -7,7 +7,7 @@ use shaderd_ir::{Builder, Function, Op, Rewrite, Type, Value, passes};
 use smallvec::SmallVec;
 
 use super::{Lifted, Lifter, image, memory, stage};
-use crate::decode::Instruction;
+use crate::decode::{Instruction, Vector};
 
 /// Up to four words of consecutive registers or memory.
 pub(super) type Words = SmallVec<[Value; 4]>;
@@ -22,6 +22,8 @@ pub(super) enum Pending {
     Buffer(Instruction),
     Global(Instruction),
     Image(Instruction),
+    /// A `v_cube` instruction. It takes a direction.
+    Cube(Vector),
     Stage(stage::Pending),
 }
 
@@ -69,14 +71,20 @@ impl Lifter<'_, '_> {
             .filter_map(|value| Some((value, self.deferred.get(function, value)?)))
             .collect();
         self.trace_descriptors(&waiting);
+        memory::plan(self, &waiting);
         image::plan(self, &waiting);
         stage::plan(self, &waiting)?;
-        self.replace_deferred(Self::finish)?;
+        self.replace_each(|l, value| match l.deferred.get(l.b.function, value) {
+            Some(pending) => l.finish(pending, value),
+            None => Ok(l.idiom(value).map(|better| Words::from_elem(better, 1))),
+        })?;
 
         // Most words that the client could work out served only to find descriptors.
         passes::remove_dead_code(self.b.function);
-        self.replace_deferred(|l, pending, _| {
-            let Pending::Word(term) = pending else { return Ok(None) };
+        self.replace_each(|l, value| {
+            let Some(Pending::Word(term)) = l.deferred.get(l.b.function, value) else {
+                return Ok(None);
+            };
             Ok(Some(Words::from_elem(l.fetch_word(term), 1)))
         })?;
         self.finish_bindings()
@@ -87,6 +95,12 @@ impl Lifter<'_, '_> {
         let operands = SmallVec::<[Value; 24]>::from_slice(self.b.function.operands(value));
         let (i, words) = match pending {
             Pending::Word(_) => return Ok(None),
+            Pending::Cube(opcode) => {
+                return Ok(Some(Words::from_elem(
+                    image::cube::finish(&mut self.b, opcode, &operands),
+                    1,
+                )));
+            }
             Pending::Stage(pending) => return stage::finish(self, pending, value).map(Some),
             Pending::Scalar(i, step) => (i, memory::finish_scalar(self, i, step, value, &operands)),
             Pending::ScalarWrite(i) => (i, memory::finish_scalar_write(self, i, &operands)),
@@ -98,20 +112,21 @@ impl Lifter<'_, '_> {
     }
 
     /// Users change only at the end, so that tracing sees one function throughout.
-    fn replace_deferred(
+    fn replace_each(
         &mut self,
-        finish: impl Fn(&mut Self, Pending, Value) -> Lifted<Option<Words>>,
+        finish: impl Fn(&mut Self, Value) -> Lifted<Option<Words>>,
     ) -> Lifted {
         self.b.restart();
         let mut replacements = Vec::new();
         let mut rewrite = Rewrite::new(self.b.function);
         while let Some(value) = rewrite.next(&mut self.b) {
-            let pending = self.deferred.get(self.b.function, value);
-            let count = self.b.function[value].ty.components();
-            match pending.map_or(Ok(None), |pending| finish(self, pending, value))? {
-                None => self.b.place(value),
-                Some(_) if count == 0 => {}
-                Some(words) => replacements.push((value, self.b.vector(&words[..count]))),
+            let Some(words) = finish(self, value)? else {
+                self.b.place(value);
+                continue;
+            };
+            match self.b.function[value].ty {
+                Type::Void => {}
+                ty => replacements.push((value, self.b.vector(&words[..ty.components().max(1)]))),
             }
             self.b.function.check_budget()?;
         }

@@ -38,7 +38,11 @@ impl Lifter<'_, '_> {
                 (source, in_row, Bounds { fetch_inactive, reads_zero: bound_ctrl })
             }
         };
-        self.registers.shuffled = Some(self.fetch(value, source, in_row, bounds));
+        let fetched = self.fetch(value, source, in_row, bounds);
+        if let Dpp::Dpp16 { control: permutation @ ..0x100, .. } = dpp {
+            self.note_quad_permutation(fetched, permutation as u8);
+        }
+        self.registers.shuffled = Some(fetched);
         Ok(())
     }
 

@@ -195,6 +195,9 @@ fn swizzle(l: &mut Lifter, i: Instruction) -> Lifted {
     };
     let value = l.vgpr(fields.address);
     let result = l.fetch_active(value, source);
+    if pattern >> 14 == 2 {
+        l.note_quad_permutation(result, pattern as u8);
+    }
     l.set_vgpr(fields.destination, result);
     Ok(())
 }

@@ -5,6 +5,7 @@ mod control;
 mod deferred;
 mod descriptors;
 mod dpp;
+mod idioms;
 mod image;
 mod indexing;
 mod lanes;
@@ -47,6 +48,7 @@ struct Lifter<'a, 'r> {
     descriptors: descriptors::State,
     memory: memory::State,
     images: image::State,
+    quads: idioms::Quads,
     stage: stage::State,
 }
 
@@ -88,6 +90,7 @@ fn attempt(
         descriptors: Default::default(),
         memory: Default::default(),
         images: Default::default(),
+        quads: Default::default(),
         stage: Default::default(),
     };
     lifter.module.modes.floats = modes.rules();

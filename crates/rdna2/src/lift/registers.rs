@@ -53,16 +53,17 @@ impl Registers {
 impl Lifter<'_, '_> {
     /// One word of any operand.
     pub fn read(&mut self, operand: Operand) -> Lifted<Value> {
-        if let Some(word) = operand.constant(OperandType::B32) {
-            return Ok(self.b.word(word as u32));
-        }
         let flag = match operand {
             Operand::Scalar(register) => return Ok(self.sgpr(register)),
             Operand::Vector(register) => return Ok(self.vgpr(register)),
             Operand::Scc => self.scc(),
             Operand::Vccz => self.is_zero(VCC),
             Operand::Execz => self.is_zero(EXEC),
-            _ => return Err(Failure::unsupported("an aperture, LDS or reserved operand")),
+            _ => {
+                let word = operand.constant(OperandType::B32).map(|word| self.b.word(word as u32));
+                return word
+                    .ok_or_else(|| Failure::unsupported("an aperture, LDS or reserved operand"));
+            }
         };
         let one = self.b.word(1);
         Ok(self.b.or_zero(flag, one))

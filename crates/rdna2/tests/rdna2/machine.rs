@@ -188,6 +188,7 @@ impl Machine {
                     copies.push((slot, None));
                     self.global_share.clone()
                 }
+                Bound::Memory { length, .. } if *length.end() == 0 => vec![0; 64],
                 Bound::Memory { address, length } => {
                     let first = (address + 4 * margin as u64).wrapping_sub(BASE) as usize / 4;
                     copies.push((slot, Some(first)));

@@ -61,29 +61,6 @@ pub fn rule(opcode: Vector) -> Option<Rule> {
         v_log_f16 | v_log_f32 => |a, [x, ..]| a.b.op(Op::Log2, &[x]),
         v_sin_f16 | v_sin_f32 => |a, [x, ..]| of_turns(a.b, Op::Sin, x),
         v_cos_f16 | v_cos_f32 => |a, [x, ..]| of_turns(a.b, Op::Cos, x),
-
-        v_cubeid_f32 => |a, direction| {
-            let faces = [0, 1, 2].map(|axis| {
-                let [even, odd] = [0, 1].map(|side| a.b.float((2 * axis + side) as f32));
-                let negative = a.b.op_word(Op::FLt, direction[axis], 0);
-                a.b.select(negative, odd, even)
-            });
-            by_major_axis(a.b, direction, faces)
-        },
-        v_cubesc_f32 => |a, [x, y, z]| {
-            let minus_z = a.b.op(Op::FNeg, &[z]);
-            let choices = [mirrored(a.b, minus_z, x), x, mirrored(a.b, x, z)];
-            by_major_axis(a.b, [x, y, z], choices)
-        },
-        v_cubetc_f32 => |a, [x, y, z]| {
-            let minus_y = a.b.op(Op::FNeg, &[y]);
-            let choices = [minus_y, mirrored(a.b, z, y), minus_y];
-            by_major_axis(a.b, [x, y, z], choices)
-        },
-        v_cubema_f32 => |a, direction| {
-            let major = by_major_axis(a.b, direction, direction);
-            scale(a.b, major, 2.0)
-        },
         _ => return None,
     })
 }
@@ -186,21 +163,6 @@ fn of_turns(b: &mut Builder, op: Op, turns: Value) -> Value {
     let rest = precise(b, Op::FSub, &[turns, whole]);
     let angle = scale(b, rest, TAU);
     b.op(op, &[angle])
-}
-
-/// The choice for the axis along which a direction is longest. A tie goes to the later axis.
-fn by_major_axis(b: &mut Builder, direction: [Value; 3], choices: [Value; 3]) -> Value {
-    let [x, y, z] = direction.map(|component| b.op(Op::FAbs, &[component]));
-    let z_wins = [x, y].map(|other| b.op(Op::FLe, &[other, z]));
-    let (along_z, along_y) = (b.op(Op::BoolAnd, &z_wins), b.op(Op::FLe, &[x, y]));
-    let otherwise = b.select(along_y, choices[1], choices[0]);
-    b.select(along_z, choices[2], otherwise)
-}
-
-/// `x`, negated on the negative side of `axis`.
-fn mirrored(b: &mut Builder, x: Value, axis: Value) -> Value {
-    let (negative, negated) = (b.op_word(Op::FLt, axis, 0), b.op(Op::FNeg, &[x]));
-    b.select(negative, negated, x)
 }
 
 /// A source of VOP3P that is one number: a single, or either half.

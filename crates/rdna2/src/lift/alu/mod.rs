@@ -15,6 +15,7 @@ mod scalar_bits;
 mod wide;
 
 pub(super) use mode::{Mode, Modes};
+pub(super) use operands::{sources, write_result};
 
 use super::Handler;
 use crate::decode::{Opcode, Vector};

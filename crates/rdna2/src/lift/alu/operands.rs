@@ -26,9 +26,14 @@ pub fn result_type(i: Instruction) -> Type {
 
 /// A source's word before any modifier. `ty` decides what an inline constant is.
 pub fn word_as(l: &mut Lifter, i: Instruction, index: usize, ty: Type) -> Lifted<Value> {
-    match i.source(index).constant(ty) {
-        Some(bits) => Ok(l.b.word(bits as u32)),
-        None => l.source(i, index),
+    let operand = i.source(index);
+    match (operand, l.registers.shuffled.filter(|_| index == 0)) {
+        (_, Some(shuffled)) => Ok(shuffled),
+        (Operand::Vector(register), _) => Ok(l.vgpr(register)),
+        _ => match operand.constant(ty) {
+            Some(bits) => Ok(l.b.word(bits as u32)),
+            None => l.read(operand),
+        },
     }
 }
 
@@ -72,7 +77,11 @@ pub fn source(l: &mut Lifter, i: Instruction, index: usize) -> Lifted<Value> {
         Type::F64 => pair(l, i, index)?.to_double(&mut l.b),
         _ => word_as(l, i, index, ty)?,
     };
-    read_as(l, x, ty, i.source_modifiers(index))
+    let modifiers = i.source_modifiers(index);
+    if modifiers == SourceModifiers::default() && !ty.is_half() && !l.mode.must_flush_source(ty) {
+        return Ok(x);
+    }
+    read_as(l, x, ty, modifiers)
 }
 
 pub fn sources<const N: usize>(l: &mut Lifter, i: Instruction) -> Lifted<[Value; N]> {

@@ -1,35 +1,23 @@
 //! The resources that the client binds, and the words that it works out for the shader.
 
-use hashbrown::{HashMap, HashSet};
-use shaderd_guest::{Class, Descriptor, Failure, Question, Slot, Source};
+use hashbrown::HashMap;
+use shaderd_guest::{Class, Descriptor, Failure, Slot, Source};
 use shaderd_ir::trace::{Candidate, Id};
 use shaderd_ir::{Op, Resource, ResourceId, Type, Value};
 
 use crate::lift::{Lifted, Lifter};
 
 const MAX_RESOURCES: usize = 512;
-const MAX_QUESTIONS: usize = 2048;
 /// In one uniform buffer, so that its expression stays within the limit on nodes.
 const WORDS_IN_BUFFER: usize = 128;
 
 #[derive(Default)]
 pub(super) struct Bindings {
     resources: HashMap<(Candidate, Descriptor), ResourceId>,
-    questions: HashSet<Question>,
     /// Where each is in `words`.
     places: HashMap<Id, usize>,
     words: Vec<Id>,
     word_buffers: Vec<ResourceId>,
-}
-
-impl Bindings {
-    pub fn count_question(&mut self, question: &Question) -> Lifted {
-        self.questions.get_or_insert_with(question, Question::clone);
-        if self.questions.len() > MAX_QUESTIONS {
-            return Err(Failure::limit(format!("more than {MAX_QUESTIONS} descriptor questions")));
-        }
-        Ok(())
-    }
 }
 
 /// Slots are numbered at the end, when it is known what is used and what is written.

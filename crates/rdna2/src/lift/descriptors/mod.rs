@@ -7,9 +7,11 @@ mod bindings;
 mod pointers;
 mod reads;
 
+use std::mem::{Discriminant, discriminant};
 use std::rc::Rc;
 
 use hashbrown::HashMap;
+use shaderd_guest::rdna2::GLOBAL_DATA_SHARE;
 use shaderd_guest::{Answer, Failure, Question, Source};
 use shaderd_ir::trace::{self, Candidate, Id, Invariants, MAX_CHOICES, Term, Terms, Untraced};
 use shaderd_ir::{Op, Type, Value};
@@ -20,6 +22,8 @@ pub(super) use self::reads::{buffer_size, code_offset, in_code};
 use super::deferred::{Pending, Words};
 use super::{Lifted, Lifter, image, memory};
 
+const MAX_QUESTIONS: usize = 2048;
+
 type Candidates = Rc<[Candidate]>;
 
 #[derive(Default)]
@@ -27,6 +31,8 @@ pub(super) struct State {
     pub terms: Terms,
     invariants: Option<Invariants>,
     found: HashMap<SmallVec<[Value; 8]>, Result<Candidates, Untraced>>,
+    /// By question, and the descriptor that it is about.
+    answers: HashMap<(Discriminant<Question>, Candidate), Option<Answer>>,
     bindings: bindings::Bindings,
 }
 
@@ -60,10 +66,15 @@ impl Lifter<'_, '_> {
                 Pending::Global(_) => 2,
                 Pending::ScalarWrite(i) => memory::base_words(i),
                 Pending::Image(i) => image::traced_operands(i),
-                Pending::Word(_) | Pending::Scalar(..) | Pending::Stage(_) => 0,
+                // What a V# leads to is traced only if it is itself a descriptor or a pointer.
+                Pending::Scalar(i, _) if memory::base_words(i) == 4 => 4,
+                Pending::Scalar(..) => {
+                    roots.push(value);
+                    0
+                }
+                Pending::Word(_) | Pending::Stage(_) | Pending::Cube(_) => 0,
             };
             roots.extend(&function.operands(value)[..count]);
-            roots.extend(matches!(pending, Pending::Scalar(..)).then_some(value));
         }
         let reads = ScalarReads { queue: &self.deferred, code: self.code };
         let State { terms, invariants, .. } = &mut self.descriptors;
@@ -168,10 +179,15 @@ impl Lifter<'_, '_> {
         question: fn(Source) -> Question,
         descriptor: &[Id],
     ) -> Lifted<Option<Answer>> {
+        let key = (discriminant(&question(Source::Slot(GLOBAL_DATA_SHARE))), descriptor.into());
+        if let Some(answer) = self.descriptors.answers.get(&key) {
+            return Ok(answer.clone());
+        } else if self.descriptors.answers.len() == MAX_QUESTIONS {
+            return Err(Failure::limit(format!("more than {MAX_QUESTIONS} descriptor questions")));
+        }
         let source = Source::Expression(self.descriptors.terms.expression(descriptor)?);
-        let question = question(source);
-        self.descriptors.bindings.count_question(&question)?;
-        Ok(self.recorder.ask(question).cloned())
+        let answer = self.recorder.ask(question(source)).cloned();
+        Ok(self.descriptors.answers.entry(key).or_insert(answer).clone())
     }
 
     /// A question that one word answers.

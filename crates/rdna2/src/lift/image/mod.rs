@@ -3,6 +3,7 @@
 //! An instruction reads its registers at once, and is built when its descriptors are traced. The
 //! instruction says how its address is laid out, and the T# what kind of image it goes to.
 
+pub(super) mod cube;
 mod form;
 mod sample;
 mod texels;
@@ -20,7 +21,7 @@ use self::form::{Action, Form};
 use super::deferred::{Pending, Words};
 use super::memory::{IDENTITY, pack_halves};
 use super::{Handler, Lifted, Lifter};
-use crate::decode::{Instruction, Opcode, Operand};
+use crate::decode::{Instruction, Opcode, Operand, Vector};
 
 const DESCRIPTOR_WORDS: usize = 8;
 
@@ -31,8 +32,14 @@ pub(super) struct State {
 }
 
 pub(super) fn handler(opcode: Opcode) -> Option<Handler> {
-    let Opcode::Image(_) = opcode else { return None };
-    Action::of(opcode).map(|_| lift as Handler)
+    use Vector::*;
+    match opcode {
+        Opcode::Image(_) => Action::of(opcode).map(|_| lift as Handler),
+        Opcode::Vector(v_cubeid_f32 | v_cubesc_f32 | v_cubetc_f32 | v_cubema_f32) => {
+            Some(cube::lift)
+        }
+        _ => None,
+    }
 }
 
 fn lift(l: &mut Lifter, i: Instruction) -> Lifted {

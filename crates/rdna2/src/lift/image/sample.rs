@@ -2,11 +2,12 @@
 
 use shaderd_guest::{Answer, Descriptor, Dimension, Failure, Question, Stage};
 use shaderd_ir::arithmetic::field;
-use shaderd_ir::sampling::{Lookup, Sampling, Texel, Values, fit, to_integer, unfolded};
+use shaderd_ir::sampling::{Lookup, Sampling, Texel, fit, unfolded};
 use shaderd_ir::trace::{Candidate, Id};
 use shaderd_ir::{Builder, Op, Value};
 
 use super::Target;
+use super::cube::{self, OnFace};
 use super::form::{Filter, Level};
 use crate::lift::{Lifted, Lifter};
 
@@ -82,9 +83,13 @@ fn prepare(
     }
     let is_on_face = target.form.expected.dimension == Dimension::Cube;
     let shape = if is_on_face { target.shape } else { unfolded(target.shape) };
+    let given = cube::given_direction(l, &lookup);
     let (b, mut face) = (&mut l.b, None);
     if is_on_face && shape.dimension == Dimension::Cube {
-        face = Some(to_direction(b, &mut lookup, shape.arrayed));
+        face = Some(cube::to_direction(b, &mut lookup, shape.arrayed));
+        if let Some(direction) = given {
+            lookup.position = direction;
+        }
     } else if is_on_face {
         lookup.position.iter_mut().for_each(|axis| *axis = offset(b, *axis, -1.0));
     }
@@ -109,63 +114,8 @@ fn counts_texels(l: &mut Lifter, sampler: &[Id]) -> Lifted<bool> {
     })
 }
 
-fn offset(b: &mut Builder, x: Value, amount: f32) -> Value {
+pub(super) fn offset(b: &mut Builder, x: Value, amount: f32) -> Value {
     b.op_word(Op::FAdd, x, amount.to_bits())
-}
-
-/// One of +X, -X, +Y, -Y, +Z and -Z, and a place on it from 0 to 1.
-#[derive(Clone, Copy)]
-struct OnFace {
-    is_x: Value,
-    is_y: Value,
-    is_negative: Value,
-    place: [Value; 2],
-}
-
-impl OnFace {
-    /// Undoes what `v_cubesc_f32`, `v_cubetc_f32` and `v_cubema_f32` do.
-    fn vector(self, b: &mut Builder, [s, t]: [Value; 2], major: f32) -> Values {
-        let major = b.float(major);
-        let [signed_s, signed_t, major] = [s, t, major].map(|x| {
-            let negated = b.op(Op::FNeg, &[x]);
-            b.select(self.is_negative, negated, x)
-        });
-        let [minus_signed_s, minus_t] = [signed_s, t].map(|x| b.op(Op::FNeg, &[x]));
-        let by_axis =
-            [[major, s, signed_s], [minus_t, major, minus_t], [minus_signed_s, signed_t, major]];
-        let choose = |[on_x, on_y, on_z]: [Value; 3]| {
-            let other = b.select(self.is_y, on_y, on_z);
-            b.select(self.is_x, on_x, other)
-        };
-        by_axis.into_iter().map(choose).collect()
-    }
-
-    fn direction(self, b: &mut Builder, place: [Value; 2]) -> Values {
-        let centred = place.map(|axis| offset(b, axis, -0.5));
-        self.vector(b, centred, 0.5)
-    }
-}
-
-/// The hardware takes a place from 1 to 2, and the face plus eight times the layer.
-fn to_direction(b: &mut Builder, lookup: &mut Lookup, is_arrayed: bool) -> OnFace {
-    let number = lookup.layer.unwrap_or_else(|| b.float(0.0));
-    let number = to_integer(b, Op::Trunc, number, 0.0, 65535.0);
-    let (axis, sign) = (b.op_word(Op::And, number, 6), b.op_word(Op::And, number, 1));
-    let face = OnFace {
-        is_x: b.op_word(Op::IEq, axis, 0),
-        is_y: b.op_word(Op::IEq, axis, 2),
-        is_negative: b.op_word(Op::INe, sign, 0),
-        place: [0, 1].map(|axis| offset(b, lookup.position[axis], -1.0)),
-    };
-    lookup.position = face.direction(b, face.place);
-    for gradient in lookup.gradients.iter_mut().filter(|gradient| !gradient.is_empty()) {
-        *gradient = face.vector(b, [gradient[0], gradient[1]], 0.0);
-    }
-    lookup.layer = is_arrayed.then(|| {
-        let layer = b.op_word(Op::UShr, number, 3);
-        b.op(Op::UToF, &[layer])
-    });
-    face
 }
 
 /// Vulkan gathers only from the first level. In any other, this samples each texel at its centre.

@@ -188,8 +188,9 @@ impl Place {
 
     /// A cell of a bound buffer that the host ignores if the word is out of range.
     fn diverted(self, b: &mut Builder, word: usize) -> Cell {
-        let (cell, nowhere) = (self.cell(b, word), b.word(NOWHERE));
-        Cell { address: b.select(self.in_range[word], cell.address, nowhere), ..cell }
+        // Words that share a check keep adjacent addresses, so that a driver can join them.
+        let nowhere = b.word(NOWHERE);
+        Self { index: b.select(self.in_range[word], self.index, nowhere), ..self }.cell(b, word)
     }
 
     pub fn load(self, b: &mut Builder, word: usize) -> Value {

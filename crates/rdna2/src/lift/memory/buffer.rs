@@ -5,12 +5,12 @@ use shaderd_guest::{Answer, BufferShape, Failure, Question};
 use shaderd_ir::trace::Id;
 use shaderd_ir::{Op, Value};
 
-use super::access::{Access, Half, Place};
+use super::access::{Access, Half, NOWHERE, Place};
 use super::format::{Formatted, IDENTITY};
-use super::regions::{Reach, Use};
+use super::regions::{Extent, Use};
 use crate::decode::{BufferFields, Instruction, Operand};
 use crate::lift::deferred::{Pending, Words};
-use crate::lift::descriptors::{buffer_size, in_code};
+use crate::lift::descriptors::in_code;
 use crate::lift::{Lifted, Lifter};
 
 const SWIZZLED: u32 = 1 << 31;
@@ -88,6 +88,25 @@ pub(super) fn lift(l: &mut Lifter, i: Instruction) -> Lifted {
     Ok(())
 }
 
+/// Finds the V#s whose range the host cannot check alone. All vector accesses through one V# share
+/// a binding, so that their order is plain to see.
+pub fn plan(l: &mut Lifter, waiting: &[(Value, Pending)]) {
+    for &(value, pending) in waiting {
+        let Pending::Buffer(i) = pending else { continue };
+        let operands = l.b.function.operands(value);
+        let moves_words =
+            matches!(Transfer::of(i), Ok(Transfer::Plain(Access::Load(_) | Access::Store(_))));
+        let has_only_offset =
+            [4, 6].iter().all(|&part| l.b.function.bits(operands[part]) == Some(0));
+        if !(moves_words && has_only_offset) {
+            let words = Words::from_slice(&operands[..4]);
+            // The instruction itself reports a failure.
+            let candidates = l.candidates("the V#", &words).unwrap_or_default();
+            l.memory.irregular.extend(candidates.iter().cloned());
+        }
+    }
+}
+
 pub fn finish(l: &mut Lifter, i: Instruction, operands: &[Value]) -> Lifted<Words> {
     let (fields, transfer, data) = (i.buffer(), Transfer::of(i)?, &operands[7..]);
     let offset = l.b.op_word(Op::IAdd, operands[5], fields.offset);
@@ -158,10 +177,20 @@ fn place(
         address.index = l.b.op(Op::IAdd, &[address.index, lane]);
     }
 
-    let terms = &mut l.descriptors.terms;
-    let unit = terms.word(if counts_bytes(shape) { 0 } else { stride << 16 });
-    let size = buffer_size(terms, unit, words[2]);
-    let (region, first) = l.region_at([words[0], words[1]], Reach::AtLeast(size), usage)?;
+    let is_bounded_by_host = counts_bytes(shape)
+        && mode & (SWIZZLED | ADDS_LANE) == 0
+        && !l.memory.irregular.contains(words)
+        && in_code(&l.descriptors.terms, words).is_none();
+    if is_bounded_by_host {
+        let (region, first) = l.buffer_region(words, Extent::Words, usage)?;
+        // The sum with the buffer's own start must not wrap.
+        let parts = [l.term_value(first), l.b.op_word(Op::UMin, address.offset, 4 * NOWHERE)];
+        let byte = l.b.op(Op::IAdd, &parts);
+        return Ok(Place::new(&mut l.b, region, byte));
+    }
+
+    let extent = Extent::Records(if counts_bytes(shape) { 0 } else { stride });
+    let (region, first) = l.buffer_region(words, extent, usage)?;
     let in_range = range_checks(l, shape, words[2], address, units);
     let (first, b) = (l.term_value(first), &mut l.b);
 

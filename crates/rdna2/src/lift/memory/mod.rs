@@ -14,7 +14,7 @@ use shaderd_guest::Stage;
 use shaderd_ir::{Barrier, Op, Type};
 
 pub(super) use self::atomic::Update;
-pub(super) use self::buffer::finish as finish_buffer;
+pub(super) use self::buffer::{finish as finish_buffer, plan};
 pub(super) use self::flat::finish as finish_global;
 pub(super) use self::format::{IDENTITY, decode, pack_halves, swizzle, unpack_halves, unswizzle};
 pub(super) use self::regions::State;

@@ -1,16 +1,17 @@
 //! The arrays of words that guest memory is seen as.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use shaderd_guest::rdna2::{BUFFER_ALIGNMENT, GLOBAL_DATA_SHARE};
 use shaderd_guest::{Descriptor, Failure, Setting, Stage};
 use shaderd_ir::cell::Cell;
-use shaderd_ir::trace::Id;
+use shaderd_ir::trace::{Candidate, Id};
 use shaderd_ir::{Barrier, Block, Op, Resource, Type, Value};
 
-use crate::lift::descriptors::code_offset;
+use crate::lift::descriptors::{buffer_size, code_offset};
 use crate::lift::{Lifted, Lifter};
 
 const MAX_SHARED_BYTES: u32 = 1 << 16;
+const STAND_IN_BYTES: u32 = 256;
 const MAX_SCRATCH_BYTES: u32 = 1 << 18;
 /// The shader's own data is part of the module up to this much in all, and is bound beyond it.
 const MAX_TABLE_BYTES: usize = 1 << 15;
@@ -27,6 +28,9 @@ pub struct State {
     /// By the offset at which each starts.
     tables: HashMap<u32, Region>,
     table_bytes: usize,
+    /// The V#s that some access uses with an index, a scalar offset, a format or less than a word.
+    pub(super) irregular: HashSet<Candidate>,
+    buffers: HashMap<([Id; 3], Extent, Use), (Region, Id)>,
 }
 
 #[derive(Clone, Copy)]
@@ -73,7 +77,18 @@ pub(super) enum Reach {
     Unknown,
 }
 
-#[derive(Clone, Copy)]
+/// What an access takes a V# to cover.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Extent {
+    /// Whole words, from the one that it starts in.
+    Scalar,
+    /// The words that its bytes fill, so that the host makes the range check.
+    Words,
+    /// At least its records, of this many bytes. The shader makes the range check.
+    Records(u32),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Use {
     pub writes: bool,
     /// A load must see what other waves have stored.
@@ -81,6 +96,42 @@ pub(super) struct Use {
 }
 
 impl Lifter<'_, '_> {
+    /// The region of a V#, and where in it the V# starts: a word for a scalar access, else a byte.
+    pub(super) fn buffer_region(
+        &mut self,
+        words: &[Id],
+        extent: Extent,
+        usage: Use,
+    ) -> Lifted<(Region, Id)> {
+        let key @ ([low, high, records], ..) = ([words[0], words[1], words[2]], extent, usage);
+        if let Some(&found) = self.memory.buffers.get(&key) {
+            return Ok(found);
+        }
+        let terms = &mut self.descriptors.terms;
+        let unit = match extent {
+            Extent::Scalar => high,
+            Extent::Words => terms.word(0),
+            Extent::Records(bytes) => terms.word(bytes << 16),
+        };
+        let size = buffer_size(terms, unit, records);
+        let reach = match extent {
+            Extent::Scalar => Reach::Exactly(terms.op_word(Op::And, size, !3)),
+            Extent::Words => Reach::Exactly(size),
+            Extent::Records(_) => Reach::AtLeast(size),
+        };
+        let (region, mut first) = self.region_at([low, high], reach, usage)?;
+        let terms = &mut self.descriptors.terms;
+        if extent == Extent::Scalar {
+            first = terms.op_word(Op::UShr, first, 2);
+        } else if extent == Extent::Words {
+            // An empty buffer has a small stand-in, which stores must miss.
+            let end = terms.op(Op::IAdd, &[first, size]);
+            let (is_empty, past) = (terms.op_word(Op::ULt, end, 4), terms.word(STAND_IN_BYTES));
+            first = terms.select(is_empty, past, first);
+        }
+        Ok(*self.memory.buffers.entry(key).or_insert((region, first)))
+    }
+
     /// The region that holds a pointer's memory, and the byte of it that the pointer leads to.
     pub(super) fn region_at(
         &mut self,
@@ -95,8 +146,8 @@ impl Lifter<'_, '_> {
         let first = terms.op_word(Op::And, pointer[0], BUFFER_ALIGNMENT - 1);
         let (least, most) = match reach {
             Reach::Exactly(size) => {
-                let [start, size] = [first, size].map(|bytes| terms.op_word(Op::And, bytes, !3));
-                let end = terms.op(Op::IAdd, &[start, size]);
+                let end = terms.op(Op::IAdd, &[first, size]);
+                let end = terms.op_word(Op::And, end, !3);
                 (end, end)
             }
             Reach::AtLeast(size) => {

@@ -9,10 +9,9 @@ use shaderd_ir::{Op, Type, Value};
 
 use super::access::{Access, NOWHERE, Place};
 use super::atomic::Update;
-use super::regions::{Reach, Use};
+use super::regions::{Extent, Use};
 use crate::decode::{Instruction, Opcode, Smem};
 use crate::lift::deferred::{Pending, Words};
-use crate::lift::descriptors::buffer_size;
 use crate::lift::{Handler, Lifted, Lifter};
 
 pub(super) fn handler(opcode: Opcode) -> Option<Handler> {
@@ -131,18 +130,18 @@ fn at(
     let fields = i.smem();
     let usage = Use { writes, glc: fields.glc };
     let offset = l.b.op_word(Op::And, offset, !3);
-    let offset = l.b.op_word(Op::IAdd, offset, (fields.offset as u32 & !3).wrapping_add(4 * step));
+    let offset = l.b.op_word(Op::IAdd, offset, fields.offset as u32 & !3);
     if let &[low, high] = base {
+        let offset = l.b.op_word(Op::IAdd, offset, 4 * step);
         return l.through_pointer([low, high], offset, usage, build);
     }
     // The sum with the buffer's own start must not wrap.
     let offset = l.b.op_word(Op::UMin, offset, 4 * NOWHERE);
     l.through_descriptor("the V#", base, |l, words| {
-        let size = buffer_size(&mut l.descriptors.terms, words[1], words[2]);
-        let (region, first) = l.region_at([words[0], words[1]], Reach::Exactly(size), usage)?;
-        let first = l.descriptors.terms.op_word(Op::UShr, first, 2);
+        let (region, first) = l.buffer_region(words, Extent::Scalar, usage)?;
         let (first, index) = (l.term_value(first), l.b.op_word(Op::UShr, offset, 2));
         let index = l.b.op(Op::IAdd, &[first, index]);
+        let index = l.b.op_word(Op::IAdd, index, step);
         let place = Place::of_word(&mut l.b, region, index);
         build(l, place)
     })

@@ -147,3 +147,11 @@ fn the_same_code_at_other_addresses_and_sizes_is_the_same_module() {
     });
     assert_eq!(first, second);
 }
+
+#[test]
+fn a_store_to_an_empty_buffer_does_not_come_back() {
+    let mut machine = Machine::compute(1, 32);
+    machine.set_user_data(8, &[0, 0, 0, RAW]);
+    let source = "buffer_store_dword v1, off, s[8:11], 0\nbuffer_load_dword v1, off, s[8:11], 0";
+    assert_eq!(machine.run_threads(source, &[[7]]), [[0]]);
+}

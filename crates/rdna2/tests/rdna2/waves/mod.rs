@@ -4,7 +4,7 @@ mod model;
 mod random;
 
 use shaderd_guest::{Feature, Stage, SubgroupSizes};
-use shaderd_ir::{Module, Op};
+use shaderd_ir::{Derivative, Module, Op};
 
 use crate::machine::Machine;
 
@@ -137,4 +137,43 @@ fn a_graphics_stage_that_reads_a_lane_which_may_not_run_says_so() {
     }
     let plain = recipe(Stage::Fragment, "v_mov_b32 v1, v0", 8);
     assert!(!plain.inexact && !plain.features.contains(Feature::SubgroupBallot));
+}
+
+#[test]
+fn a_difference_across_a_quad_is_a_derivative_only_if_it_is_of_one_value() {
+    let mut machine = Machine::new(Stage::Fragment, 32);
+    (machine.registers.spi_ps_input_addr, machine.registers.spi_shader_col_format) = (3 << 8, 9);
+    let derivatives = |near: &str, of: &str, far: &str| {
+        let ir = machine.ir(&format!(
+            "v_mov_b32_dpp v2, v0 quad_perm:{near} bound_ctrl:1
+            v_sub_f32_dpp v2, {of}, v2 quad_perm:{far} bound_ctrl:1
+            exp mrt0 v2, off, off, off done vm"
+        ));
+        let f = &ir.function;
+        let found = f.placed().find(|&value| f[value].op == Op::Derivative);
+        assert_eq!(found.is_none(), uses_subgroups(&ir));
+        let is_negated = |value| f[f.operands(value)[0]].op == Op::FNeg;
+        found.map(|value| (Derivative::from_repr(f[value].imm).unwrap(), is_negated(value)))
+    };
+    use Derivative::*;
+    assert_eq!(derivatives("[0,0,0,0]", "v0", "[1,1,1,1]"), Some((CoarseX, false)));
+    assert_eq!(derivatives("[2,2,2,2]", "v0", "[0,0,0,0]"), Some((CoarseY, true)));
+    assert_eq!(derivatives("[0,0,2,2]", "v0", "[1,1,3,3]"), Some((FineX, false)));
+    assert_eq!(derivatives("[0,1,0,1]", "v0", "[2,3,2,3]"), Some((FineY, false)));
+    for (of, far) in [("v1", "[1,1,1,1]"), ("-v0", "[1,1,1,1]"), ("v0", "[3,3,3,3]")] {
+        assert_eq!(derivatives("[0,0,0,0]", of, far), None);
+    }
+}
+
+#[test]
+fn lds_is_checked_only_where_a_thread_may_stray() {
+    // Thread 63 has the last word of the 4 KiB, or else the one after it.
+    let [inside, outside] = [3840, 3844].map(|offset| {
+        let source = format!(
+            "v_lshlrev_b32 v2, 2, v0\nds_write_b32 v2, v1 offset:{offset}
+            s_barrier\nds_read_b32 v1, v2 offset:{offset}"
+        );
+        check(&source, 32, |lane| if offset + 4 * lane < 4096 { lane } else { 0 })
+    });
+    assert_eq!([&inside, &outside].map(|ir| count(ir, Op::ULt) > 0), [false, true]);
 }

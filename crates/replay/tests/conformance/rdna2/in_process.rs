@@ -105,9 +105,9 @@ fn compute_cases_are_exact_on_subgroups_of_32_and_64() {
 #[test]
 fn where_no_lane_observes_another_a_shader_knows_nothing_of_subgroups() {
     let mut names = [cases("aco"), cases("aco64")].concat();
-    let kinds = ["/flow_", "/call_", "/frag_discard", "/game_ray", "/game_ssao", "/random_021"];
+    let kinds = ["/flow_", "/call_", "/frag_d", "/game_ray", "/game_ssao", "/random_021"];
     names.retain(|name| kinds.iter().any(|kind| name.contains(kind)));
-    assert_eq!(names.len(), 30);
+    assert_eq!(names.len(), 34);
     for name in names {
         for (Module { function, .. }, dependencies) in lower(&load(&name), 32) {
             let mut operations = function.placed().map(|value| function[value].op);
@@ -116,4 +116,11 @@ fn where_no_lane_observes_another_a_shader_knows_nothing_of_subgroups() {
             assert!(!dependencies.into_iter().any(reads_sizes), "{name}");
         }
     }
+}
+
+#[test]
+fn a_cube_is_looked_up_by_the_direction_that_the_guest_had() {
+    let (Module { function, .. }, _) = lower(&load("aco/game_pbr"), 32).remove(1);
+    // Only the face's number is ever converted to an integer.
+    assert!(function.placed().all(|value| function[value].op != Op::FToS));
 }

@@ -36,7 +36,7 @@ fn assembled_cases_give_the_same_results_on_subgroups_of_16() {
 #[test]
 fn rdna2_cases_give_the_same_results_through_the_fallbacks() {
     let mut names = [cases("aco"), cases("llvm")].concat();
-    let kinds = ["/rdna_", "/atomic_", "/buffer_", "/double_convert", "/frag_discard"];
+    let kinds = ["/rdna_", "/atomic_", "/buffer_", "/double_convert", "/frag_d"];
     names.retain(|name| kinds.iter().any(|kind| name.contains(kind)));
     check_fallbacks(names);
 }

@@ -1,0 +1,113 @@
+//! What shows only in SSA form: derivatives, and range checks that cannot fail.
+
+use hashbrown::HashMap;
+use shaderd_guest::Stage;
+use shaderd_ir::arithmetic::apply_if;
+use shaderd_ir::{Block, BuiltIn, Derivative, Function, Op, PortKind, Type, Value};
+
+use super::Lifter;
+
+/// How many instructions behind an address are looked at, along any one path.
+const MAX_DEPTH: u32 = 8;
+
+/// The quad permutations, two bits for each lane, whose difference is a derivative.
+const DERIVATIVES: [([u8; 2], Derivative); 4] = [
+    ([0x55, 0x00], Derivative::CoarseX),
+    ([0xaa, 0x00], Derivative::CoarseY),
+    ([0xf5, 0xa0], Derivative::FineX),
+    ([0xee, 0x44], Derivative::FineY),
+];
+
+/// The shuffles that permute a pixel stage's quads, each with its permutation and block.
+#[derive(Default)]
+pub(super) struct Quads(HashMap<Value, (u8, Block)>);
+
+impl Lifter<'_, '_> {
+    pub fn note_quad_permutation(&mut self, fetched: Value, permutation: u8) {
+        if self.module.stage == Stage::Fragment && self.b.function[fetched].op == Op::WaveShuffle {
+            self.quads.0.insert(fetched, (permutation, self.b.block()));
+        }
+    }
+
+    /// Something better than an instruction that is about to be placed.
+    pub fn idiom(&mut self, value: Value) -> Option<Value> {
+        let f = &*self.b.function;
+        match (f[value].op, f.operands(value)) {
+            (Op::WaveShuffle, _) => {
+                self.quads.0.get_mut(&value)?.1 = self.b.block();
+                None
+            }
+            (Op::FSub, &[x, y]) if !self.quads.0.is_empty() => self.derivative([x, y]),
+            _ if self.module.stage != Stage::Compute => None,
+            (Op::UMin, &[x, y]) => {
+                let (x, limit) =
+                    f.bits(y).map(|limit| (x, limit)).or(f.bits(x).map(|limit| (y, limit)))?;
+                (self.greatest(x, MAX_DEPTH) <= limit).then_some(x)
+            }
+            (Op::ULt, &[x, y]) => {
+                (f.bits(y)? > self.greatest(x, MAX_DEPTH)).then(|| self.b.bool(true))
+            }
+            _ => None,
+        }
+    }
+
+    /// The host then needs no subgroup operation, and has its helper lanes take part.
+    fn derivative(&mut self, sides: [Value; 2]) -> Option<Value> {
+        let f = &*self.b.function;
+        let [far, near] = sides.map(|side| {
+            let (shuffle, is_negated) = without_sign(f, side);
+            let &(permutation, block) = self.quads.0.get(&shuffle)?;
+            let (source, was_negated) = without_sign(f, f.operands(shuffle)[0]);
+            Some((source, is_negated != was_negated, permutation, block))
+        });
+        let (source, is_negated, far, far_block) = far?;
+        let (other, is_other_negated, near, near_block) = near?;
+        // Elsewhere, part of a quad may be missing.
+        let is_with_shuffle = [far_block, near_block].contains(&self.b.block());
+        if (source, is_negated) != (other, is_other_negated) || !is_with_shuffle {
+            return None;
+        }
+        let (pair, kind) = DERIVATIVES
+            .into_iter()
+            .find(|(pair, _)| *pair == [far, near] || *pair == [near, far])?;
+        // Negating the result instead would change the sign of a zero.
+        let source = apply_if(&mut self.b, is_negated != (pair[0] == near), Op::FNeg, source);
+        Some(self.b.inst(Op::Derivative, Type::B32, kind as u64, &[source]))
+    }
+
+    /// The most that a word can be.
+    fn greatest(&self, value: Value, depth: u32) -> u64 {
+        const ANY: u64 = u32::MAX as u64;
+        let (f, threads) = (&*self.b.function, self.module.modes.workgroup_size.unwrap_or([!0; 3]));
+        let of = |operand| if depth == 0 { ANY } else { self.greatest(operand, depth - 1) };
+        let is_local_id = |vector: Value| {
+            f[vector].op == Op::Input
+                && self.module.ports[f[vector].imm as usize].kind
+                    == PortKind::BuiltIn(BuiltIn::LocalInvocationId)
+        };
+        let shift = |count| f.bits(count).filter(|&count| count < 32);
+        let bound = match (f[value].op, f.operands(value)) {
+            (Op::Const, _) => f[value].imm,
+            (Op::Extract, &[vector]) if is_local_id(vector) => {
+                u64::from(threads[f[value].imm as usize] - 1)
+            }
+            (Op::IAdd | Op::Or | Op::Xor, &[x, y]) => of(x) + of(y),
+            (Op::IMul, &[x, y]) => of(x) * of(y),
+            (Op::And | Op::UMin, &[x, y]) => of(x).min(of(y)),
+            (Op::Shl, &[x, count]) => shift(count).map_or(ANY, |count| of(x) << count),
+            (Op::UShr, &[x, count]) => shift(count).map_or(ANY, |count| of(x) >> count),
+            _ => ANY,
+        };
+        bound.min(ANY)
+    }
+}
+
+/// A float, and whether `value` is its negation.
+fn without_sign(f: &Function, value: Value) -> (Value, bool) {
+    let is_minus_one = |factor| f.bits(factor) == Some((-1.0_f32).to_bits().into());
+    match (f[value].op, f.operands(value)) {
+        (Op::FNeg, &[x]) => (x, true),
+        (Op::FMul, &[x, factor] | &[factor, x]) if is_minus_one(factor) => (x, true),
+        _ => (value, false),
+    }
+}
