@@ -132,6 +132,9 @@ impl Access {
                     Words::new()
                 })
             }
+            Self::Atomic { .. } if matches!(place.region.kind, Kind::Private(_)) => {
+                return Err(Failure::unsupported("an atomic on scratch memory"));
+            }
             Self::Atomic { update, words, returns } => {
                 if words == 2 && !place.region.has_lock() && (returns || !update.can_split()) {
                     return Err(Failure::unsupported(
