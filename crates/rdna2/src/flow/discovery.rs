@@ -65,8 +65,13 @@ pub fn run(code: &[u8], wave: &Wave) -> Result<(Vec<Step>, Vec<Node>), Failure> 
     let Discovery { steps, runs, .. } = discovery;
     let places: Vec<_> = runs.keys().copied().collect();
     let index = |place| places.partition_point(|&other| other < place);
-    let node =
-        |steps, exit| Node { steps, exit, predecessors: Vec::new(), live: Default::default() };
+    let node = |steps, exit| Node {
+        steps,
+        exit,
+        predecessors: Vec::new(),
+        live: Default::default(),
+        numbers: Default::default(),
+    };
     let nodes = runs.into_values().map(|run| {
         let exit = match run.exit {
             Exit::End => Exit::Jump(places.len()),

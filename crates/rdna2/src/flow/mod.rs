@@ -6,6 +6,7 @@ mod logic;
 mod spills;
 mod step;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use shaderd_guest::Failure;
@@ -22,6 +23,8 @@ pub struct Wave {
     pub size: u32,
     /// The VGPRs that have one value for lanes n and n + 32. It starts at 256 if there are none.
     pub shared_vectors: Range<u16>,
+    /// Whether the host runs every lane, so that a ballot of a number's bits gives the number back.
+    pub is_whole: bool,
 }
 
 impl Wave {
@@ -47,6 +50,8 @@ pub struct Node {
     pub predecessors: Vec<usize>,
     /// What may be read before it is written, from the node's start.
     pub live: Cells,
+    /// Those of them that may be read as numbers. It is found only if the wave is not whole.
+    numbers: Cells,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -109,6 +114,9 @@ impl Graph {
         let slots = if folds_spills { spills::assign_slots(&mut steps, &wave) } else { Vec::new() };
         let mut graph = Self { wave, steps, nodes, slots };
         graph.find_live_cells();
+        if !graph.wave.is_whole && graph.nodes.iter().any(|node| node.predecessors.len() > 1) {
+            graph.find_numbers();
+        }
         Ok(graph)
     }
 
@@ -153,6 +161,33 @@ impl Graph {
 
     pub fn passes_scc_on(&self, node: usize) -> bool {
         self.nodes[node].exit.targets().any(|target| self.nodes[target].live.contains(SCC))
+    }
+
+    /// What must leave a node as a whole word, lest a number on another path become a mask.
+    pub fn numbers_after(&self, node: usize) -> Cells {
+        let targets = self.nodes[node].exit.targets().map(|target| &self.nodes[target]);
+        let joins = targets.filter(|target| target.predecessors.len() > 1);
+        Cells(joins.fold(0, |all, join| all | join.numbers.0 & join.live.0))
+    }
+
+    fn find_numbers(&mut self) {
+        let mut pending: BTreeSet<_> = (0..self.nodes.len()).collect();
+        while let Some(index) = pending.pop_last() {
+            let targets = self.nodes[index].exit.targets();
+            let mut numbers = targets.fold(0, |all, target| all | self.nodes[target].numbers.0);
+            for step in self.steps(index).iter().rev() {
+                let (reads, writes) = step.cells(&self.wave);
+                let copies = matches!(
+                    step.action,
+                    Action::Logic(Logic { gate: Gate::Move | Gate::Select, .. })
+                );
+                let read = if copies && numbers & writes.0 != 0 { reads } else { step.reads };
+                numbers = (numbers & !writes.0 | read.0) & !(3 << EXEC | 1 << SCC);
+            }
+            if std::mem::replace(&mut self.nodes[index].numbers.0, numbers) != numbers {
+                pending.extend(&self.nodes[index].predecessors);
+            }
+        }
     }
 
     fn find_live_cells(&mut self) {

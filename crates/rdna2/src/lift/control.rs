@@ -149,6 +149,12 @@ impl Lifter<'_, '_> {
             self.set_scc(scc);
             self.registers.vote = None;
         }
+        for cell in graph.numbers_after(node).iter() {
+            if self.masks.tracker.needs_ballot(cell) {
+                self.word(cell);
+            }
+        }
+        self.registers.gathered = Cells::default();
         self.masks.tracker.leave(node);
         let is_vote = self.masks.votes[node];
         let edges = self.masks.tracker.edges(node, is_vote);

@@ -44,7 +44,12 @@ impl Launch {
             kind: if is_full { Kind::Uniform } else { Kind::Mask },
             formula: Formula::TRUE,
         };
-        Ok(Self { stage, wave: Wave { size, shared_vectors }, threads, exec })
+        Ok(Self {
+            stage,
+            wave: Wave { size, shared_vectors, is_whole: stage == Stage::Compute },
+            threads,
+            exec,
+        })
     }
 
     fn thread_count(&self) -> u32 {

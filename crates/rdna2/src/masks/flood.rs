@@ -31,8 +31,24 @@ impl Tracker<'_> {
 
     /// Follows the node's last step. A vote does not outlast its node, so it may be taken here.
     pub fn leave(&mut self, node: usize) -> Company {
+        let mut company = Company::None;
+        for cell in self.graph.numbers_after(node).iter() {
+            if self.needs_ballot(cell) {
+                // The lower names of the site are for spoilt cells.
+                let (site, taint) =
+                    (self.graph.site_of_exit(node), self.cells[cell].formula.taint());
+                let origin =
+                    Origin::Site { walk: self.walk, site, cell: self.graph.cell_count() + cell };
+                self.cells[cell] = Content {
+                    kind: Kind::Number,
+                    formula: Formula::atom(origin).with_taint(taint),
+                };
+                self.see(taint);
+                company = Company::Ballot;
+            }
+        }
         if !(self.graph.passes_scc_on(node) && self.needs_ballot(SCC)) {
-            return Company::None;
+            return company;
         }
         let origin = Origin::Site { walk: self.walk, site: self.site - 1, cell: SCC - 2 };
         self.see(self.cells[SCC].formula.taint());

@@ -222,3 +222,27 @@ fn early_tests_and_conservative_depth_become_modes() {
         assert_eq!((modes.early_fragment_tests, modes.depth_bound), (early, bound));
     }
 }
+
+#[test]
+fn a_number_survives_a_join_with_a_path_where_its_register_holds_a_mask() {
+    let source = "
+        s_mov_b32 s21, exec_lo
+        v_mov_b32 v1, 1.0
+        v_cmp_lt_f32 s20, 1.0, v0
+        v_cmpx_lt_f32 2.0, v0
+        s_cbranch_execz past
+        s_mov_b32 s20, -2.0
+    past:
+        s_mov_b32 s22, s20
+        v_mov_b32 v1, s22
+        s_mov_b32 exec_lo, s21
+        exp mrt0 v1, off, off, off done vm";
+    let mut quad = [0.5, 1.5, 2.5, 3.5].map(|x: f32| {
+        let inputs =
+            vec![word(BuiltIn::FragCoord, x.to_bits()), word(BuiltIn::HelperInvocation, 0)];
+        Invocation { inputs, ..Invocation::default() }
+    });
+    machine(1 << 8).shade(source, &mut quad);
+    let expected = [1.0, 1.0, -2.0, -2.0].map(|red| floats([red, 0.0, 0.0, 1.0]));
+    assert_eq!(quad.each_ref().map(|pixel| color(pixel, 0)), expected);
+}
