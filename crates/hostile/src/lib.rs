@@ -6,6 +6,7 @@
 mod checks;
 pub mod large;
 mod mutate;
+mod rewrite;
 mod seeds;
 mod state;
 

@@ -14,6 +14,7 @@ use zip::{CompressionMethod, ZipWriter};
 
 use crate::checks::dump::{self, Files};
 use crate::checks::{pack, shader};
+use crate::rewrite::with_byte_fields;
 use crate::{Target, large, settle};
 
 /// A longer shader takes longer, and reaches little that the short ones do not.
@@ -41,6 +42,12 @@ impl Target {
             seeds.extend(samples.filter(|code| code.starts_with(b"DXBC")).map(|code| {
                 shader::input(0, &Shader::new(guest, Stage::Compute, without_notes(&code)), None)
             }));
+            let rewritten = |seed: &Vec<u8>| {
+                let (header, code) = seed.split_at(shader::HEADER_BYTES);
+                Some([header, &with_byte_fields(code)?].concat())
+                    .filter(|_| header.ends_with(&[0; 2]))
+            };
+            seeds.extend(Vec::from_iter(seeds.iter().filter_map(rewritten)));
         }
         seeds
     }

@@ -31,7 +31,7 @@ fn mutated_direct3d_9_is_refused_or_valid() {
 
 #[test]
 fn mutated_dxil_is_refused_or_valid() {
-    assert!(mutate(Target::Dxil, 600) > 2);
+    assert!(mutate(Target::Dxil, 1500) > 5);
 }
 
 #[test]

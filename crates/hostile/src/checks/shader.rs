@@ -11,7 +11,7 @@ use crate::State;
 
 /// The seed of the [`State`], a byte for each of two stages, and how many of the last words are the
 /// second's code. That stage is only a neighbour.
-const HEADER_BYTES: usize = 8;
+pub const HEADER_BYTES: usize = 8;
 /// A jump table can lead to code with another, for as long as there is code.
 const MAX_ROUNDS: usize = 16;
 /// What a client states unasked.

@@ -2,9 +2,9 @@
 
 use shaderd_guest::{Guest, Shader, Stage};
 
+use super::Writer;
 use super::bitstream::{Bitstream, Record};
 use super::labels::{Label, Labels};
-use super::{Writer, container};
 
 // The types.
 const WORD: u32 = 1;
@@ -184,10 +184,8 @@ impl Writer for Dxil {
             (1, text(&[THREAD_ID], "dx.op.flattenedThreadIdInGroup.i32")),
             (1, text(&[READ_FIRST_LANE], "dx.op.waveReadLaneFirst.i32")),
         ];
-        let mut stream = Bitstream::default();
-        stream.fixed(0xdec0_4342, 32);
-        stream.block(8, |module| {
-            module.record(&(1, vec![1]));
+        let code = Bitstream::module(0x5_0060, |module| {
+            module.record(&(1, vec![1_u32]));
             module.block_of(17, &types);
             module.record(&(7, vec![WORD, 3 << 2 | 2, 0, 0, 3, 0]));
             module.record(&function(OF_ONE_WORD, 1));
@@ -198,9 +196,6 @@ impl Writer for Dxil {
             module.block_of(14, &names);
             self.bodies.iter().for_each(|body| module.block_of(12, body));
         });
-        let words = stream.words.len() as u32;
-        let header = [0x5_0060, 6 + words, u32::from_le_bytes(*b"DXIL"), 0x100, 16, 4 * words];
-        let code = container(b"DXIL", &[&header[..], &stream.words].concat());
         Shader::new(Guest::Dxil, Stage::Compute, code)
     }
 }

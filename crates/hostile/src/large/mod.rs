@@ -1,7 +1,7 @@
 //! Shaders and dumps of any size. Every step of a shader counts towards its result, so that no
 //! pass can take the size away.
 
-mod bitstream;
+pub(crate) mod bitstream;
 mod d3d9;
 pub mod dumps;
 mod dxbc;
