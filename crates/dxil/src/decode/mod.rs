@@ -14,6 +14,8 @@ mod metadata;
 mod module;
 mod operation;
 pub mod stream;
+#[cfg(test)]
+mod tests;
 mod types;
 
 use shaderd_direct3d::{Container, Version};
