@@ -9,6 +9,7 @@ mod stack;
 use std::collections::BTreeMap;
 
 use shaderd_guest::{Failure, Recorder, Refusal};
+use smallvec::SmallVec;
 
 use self::stack::{Stack, Stacks, Token};
 use crate::decode::{Code, Instruction, Opcode, Predicate};
@@ -43,6 +44,26 @@ pub(crate) enum Action {
     Go(Place),
     /// A `BRX`, with each value of its register and where that leads.
     Dispatch(Instruction, Vec<(u32, Place)>),
+}
+
+impl Node {
+    /// Where it leads, if that is one place.
+    pub fn successor(&self) -> Option<Place> {
+        match self {
+            Self { action: Action::Go(next), otherwise: None, .. } => Some(*next),
+            _ => None,
+        }
+    }
+
+    fn targets(&self) -> impl Iterator<Item = Place> {
+        let (only, cases) = match &self.action {
+            Action::Exit => (None, &[][..]),
+            Action::Go(place) => (Some(*place), &[][..]),
+            Action::Dispatch(_, cases) => (None, &cases[..]),
+        };
+        let otherwise = self.otherwise.map(|(_, place)| place);
+        otherwise.into_iter().chain(only).chain(cases.iter().map(|&(_, place)| place))
+    }
 }
 
 pub(crate) struct Graph {
@@ -82,6 +103,21 @@ impl Graph {
             explorer.scan(place)?;
         }
         Ok(explorer.graph)
+    }
+
+    /// In order: where a branch leads, where ways join, and where lanes are to meet again.
+    pub fn block_starts(&self) -> Vec<Place> {
+        // Each that needs a block is listed at least twice.
+        let mut mentions = vec![self.entry];
+        for node in self.nodes.values() {
+            let meeting = node.reconvergence.filter(|place| self.nodes.contains_key(place));
+            mentions.extend(node.targets().chain(meeting));
+            if node.successor().is_none() {
+                mentions.extend(node.targets());
+            }
+        }
+        mentions.sort_unstable();
+        mentions.chunk_by(Place::eq).filter(|same| same.len() > 1).map(|same| same[0]).collect()
     }
 }
 
@@ -166,12 +202,7 @@ impl Explorer<'_, '_> {
             here = next;
         };
 
-        let mut targets: Vec<Place> = node.otherwise.iter().map(|&(_, place)| place).collect();
-        match &node.action {
-            Action::Exit => {}
-            Action::Go(place) => targets.push(*place),
-            Action::Dispatch(_, cases) => targets.extend(cases.iter().map(|&(_, place)| place)),
-        }
+        let targets: SmallVec<[Place; 2]> = node.targets().collect();
         self.steps += targets.len() as u32;
         self.graph.nodes.insert(start, node);
         targets.into_iter().for_each(|place| self.reach(place));

@@ -1,7 +1,7 @@
 //! Constant buffers.
 
 use shaderd_guest::{Class, Descriptor, Failure, Slot};
-use shaderd_ir::{Op, Resource, ResourceId, Type, Value};
+use shaderd_ir::{Block, Op, Resource, ResourceId, Type, Value};
 
 use super::{Lifted, Lifter};
 
@@ -9,12 +9,25 @@ const SLOTS: usize = 18;
 pub(super) const MAX_BYTES: u32 = 1 << 16;
 
 #[derive(Default)]
-pub(super) struct Constants([Option<ResourceId>; SLOTS]);
+pub(super) struct Constants {
+    buffers: [Option<ResourceId>; SLOTS],
+    /// Vectors that were fetched lately, so that most words cost no new instruction.
+    pub recent: [Option<Fetched>; 16],
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Fetched {
+    /// The slot, and the vector's index.
+    source: (u32, u32),
+    block: Block,
+    vector: Value,
+    words: [Option<Value>; 4],
+}
 
 impl Lifter<'_, '_> {
     /// The handle of a constant buffer, of which at least `bytes` may be read.
     pub fn constant_buffer(&mut self, slot: u32, bytes: u32) -> Lifted<Value> {
-        let known = self.constants.0.get_mut(slot as usize);
+        let known = self.constants.buffers.get_mut(slot as usize);
         let known = known
             .ok_or_else(|| Failure::malformed(format!("there is no constant buffer {slot}")))?;
         let empty = Resource::at_slot(
@@ -35,14 +48,27 @@ impl Lifter<'_, '_> {
         if offset >= MAX_BYTES {
             return Ok(self.b.word(0));
         }
-        let operands = [
-            self.constant_buffer(slot, offset + 1)?,
-            self.b.word(offset / 16),
-            Value::ABSENT,
-            Value::ABSENT,
-        ];
-        let vector = self.b.inst(Op::Fetch, Type::Vec4, 0, &operands);
-        Ok(self.b.extract(vector, offset as usize / 4 % 4))
+        let (source, block) = ((slot, offset / 16), self.b.block());
+        let line = (5 * slot + source.1) as usize % self.constants.recent.len();
+        let mut fetched = match self.constants.recent[line] {
+            Some(known) if (known.source, known.block) == (source, block) => known,
+            _ => {
+                let (handle, index) =
+                    (self.constant_buffer(slot, offset + 1)?, self.b.word(source.1));
+                let vector = self.b.inst(
+                    Op::Fetch,
+                    Type::Vec4,
+                    0,
+                    &[handle, index, Value::ABSENT, Value::ABSENT],
+                );
+                Fetched { source, block, vector, words: [None; 4] }
+            }
+        };
+        let component = offset as usize / 4 % 4;
+        let word = *fetched.words[component]
+            .get_or_insert_with(|| self.b.extract(fetched.vector, component));
+        self.constants.recent[line] = Some(fetched);
+        Ok(word)
     }
 
     /// The slot and byte offset that a value was read from, if it is a [`Self::constant_word`].
@@ -54,7 +80,8 @@ impl Lifter<'_, '_> {
         else {
             return None;
         };
-        let slot = self.constants.0.iter().position(|&id| id == Some(function.resource(handle)))?;
+        let slot =
+            self.constants.buffers.iter().position(|&id| id == Some(function.resource(handle)))?;
         let offset = u32::try_from(16 * function.bits(index)? + 4 * function[value].imm).ok()?;
         Some((slot as u32, offset))
     }

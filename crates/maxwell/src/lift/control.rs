@@ -1,7 +1,7 @@
 //! Turns the graph's nodes into blocks.
 
 use hashbrown::HashMap;
-use shaderd_guest::{Failure, Refusal, Stage};
+use shaderd_guest::Stage;
 use shaderd_ir::{Block, Op, Terminator, Value};
 
 use super::{Lifted, Lifter};
@@ -10,51 +10,61 @@ use crate::flow::{Action, Graph, Node, Place};
 type Blocks = HashMap<Place, Block>;
 
 impl Lifter<'_, '_> {
+    /// A node that only follows another goes on in its block, where registers are still at hand.
     pub fn graph(&mut self, graph: &Graph) -> Lifted {
+        let starts = graph.block_starts();
         let blocks: Blocks =
-            graph.nodes.keys().map(|&place| (place, self.b.function.add_block())).collect();
-        self.b.jump(blocks[&graph.entry]);
-        for (place, node) in &graph.nodes {
-            self.b.switch_to(blocks[place]);
-            let mut offset = place.offset;
-            while offset < node.end {
-                let i = self.code.instruction(offset).map_err(already_decoded)?;
-                self.instruction(i).map_err(|failure| i.blame(failure))?;
-                self.b.function.check_budget()?;
-                offset = self.code.skip_schedule(offset + 8);
-            }
-            self.leave(node, &blocks)?;
-            self.name_loop_exit(graph, node, &blocks);
+            starts.iter().map(|&place| (place, self.b.function.add_block())).collect();
+        match blocks.get(&graph.entry) {
+            Some(&entry) => self.b.jump(entry),
+            None => self.chain(graph, graph.entry, &blocks)?,
         }
-        Ok(())
+        starts.into_iter().try_for_each(|place| {
+            self.b.switch_to(blocks[&place]);
+            self.chain(graph, place, &blocks)
+        })
+    }
+
+    fn chain(&mut self, graph: &Graph, mut place: Place, blocks: &Blocks) -> Lifted {
+        self.registers.selected.clear();
+        loop {
+            let node = &graph.nodes[&place];
+            self.instructions(place.offset, node.end)?;
+            self.name_loop_exit(graph, node, blocks);
+            match node.successor() {
+                Some(next) if !blocks.contains_key(&next) => place = next,
+                _ => return self.leave(node, blocks),
+            }
+        }
     }
 
     /// If a push comes before a loop, its header is the next node or the one after that.
     fn name_loop_exit(&mut self, graph: &Graph, node: &Node, blocks: &Blocks) {
         let Some(&exit) = node.reconvergence.and_then(|exit| blocks.get(&exit)) else { return };
-        let successor = |node: &Node| match node {
-            Node { action: Action::Go(next), otherwise: None, .. } => Some(*next),
-            _ => None,
-        };
-        let following = std::iter::successors(successor(node), |place| {
+        let following = std::iter::successors(node.successor(), |place| {
             Some(&graph.nodes[place])
                 .filter(|node| node.reconvergence.is_none())
-                .and_then(successor)
+                .and_then(Node::successor)
         });
-        following.take(2).for_each(|place| self.b.function[blocks[&place]].loop_exit = Some(exit));
+        for &block in following.take(2).filter_map(|place| blocks.get(&place)) {
+            self.b.function[block].loop_exit = Some(exit);
+        }
     }
 
     fn leave(&mut self, node: &Node, blocks: &Blocks) -> Lifted {
         if let Some((i, otherwise)) = node.otherwise {
             let parts = [self.predicate(i.guard()), self.test_flags(i.bits(0, 5))];
             let condition = self.b.op(Op::BoolAnd, &parts);
-            if let Action::Go(target) = node.action {
+            let is_plain = self.b.function.bits(parts[1]) == Some(1);
+            let writes = if is_plain { self.split_selects(i.guard()) } else { Default::default() };
+            if let (&Action::Go(target), []) = (&node.action, &writes[..]) {
                 self.b.branch(condition, blocks[&target], blocks[&otherwise]);
                 return Ok(());
             }
             let taken = self.b.function.add_block();
             self.b.branch(condition, taken, blocks[&otherwise]);
             self.b.switch_to(taken);
+            writes.into_iter().for_each(|(variable, value)| self.b.write(variable, value));
         }
         let terminator = match &node.action {
             Action::Go(target) => Terminator::Jump(blocks[target]),
@@ -87,10 +97,7 @@ impl Lifter<'_, '_> {
         body(self)?;
         self.b.jump(after);
         self.b.switch_to(after);
+        self.registers.selected.clear();
         Ok(())
     }
-}
-
-fn already_decoded(refusal: Refusal) -> Failure {
-    Failure::internal(format!("an instruction of the graph does not decode: {refusal}"))
 }

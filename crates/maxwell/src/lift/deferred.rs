@@ -2,6 +2,7 @@
 //! an access through a pointer or a handle.
 
 use shaderd_ir::{Op, Rewrite, Type, Value, passes};
+use smallvec::SmallVec;
 
 use super::{Lifted, Lifter};
 use crate::decode::Instruction;
@@ -49,11 +50,18 @@ impl Lifter<'_, '_> {
     }
 
     pub fn lift_deferred(&mut self) -> Lifted {
-        if self.deferred.0.is_empty() {
+        if self.deferred.0.is_empty() && !self.has_products_with_w() {
             return Ok(());
         }
-        passes::optimise(self.b.function)?;
+        // Within a block, the builder has already forwarded and folded.
+        if self.b.function.blocks.len() == 1 {
+            passes::remove_dead_code(self.b.function);
+        } else {
+            passes::optimise(self.b.function)?;
+        }
         self.b.restart();
+        self.constants.recent = Default::default();
+        let perspective = self.plan_perspective();
         let mut rewrite = Rewrite::new(self.b.function);
         while let Some(value) = rewrite.next(&mut self.b) {
             let inst = self.b.function[value];
@@ -61,10 +69,13 @@ impl Lifter<'_, '_> {
             let Some((i, finish)) =
                 is_deferred.then(|| self.deferred.0[inst.imm as usize].take()).flatten()
             else {
-                self.b.place(value);
+                match perspective.and_then(|w| w.cancel(&mut self.b, value)) {
+                    Some(plain) => rewrite.replace(&mut self.b, value, plain),
+                    None => self.b.place(value),
+                }
                 continue;
             };
-            let operands = self.b.function.operands(value).to_vec();
+            let operands = SmallVec::<[Value; 16]>::from_slice(self.b.function.operands(value));
             let result = finish(self, &operands).map_err(|failure| i.blame(failure))?;
             rewrite.replace(&mut self.b, value, result);
             self.b.function.check_budget()?;

@@ -6,6 +6,7 @@ mod constants;
 mod control;
 mod deferred;
 mod graphics;
+mod guards;
 mod memory;
 mod registers;
 mod system;
@@ -125,27 +126,8 @@ impl Lifter<'_, '_> {
             _ => self.begin_graphics()?,
         }
         self.graph(graph)?;
-        self.cancel_perspective()?;
         self.lift_deferred()?;
         self.finish_graphics();
         Ok(())
-    }
-
-    /// Arithmetic is guarded by selecting what it writes, and all else by a branch round it.
-    fn instruction(&mut self, i: Instruction) -> Lifted {
-        let guard = self.predicate(i.guard());
-        let always = self.b.function.bits(guard).map(|bit| bit != 0);
-        if always == Some(false) {
-            return Ok(());
-        }
-        if let Some(handler) = alu::handler(i.opcode) {
-            self.registers.guard = always.is_none().then_some(guard);
-            let lifted = handler(self, i);
-            self.registers.guard = None;
-            return lifted;
-        }
-        let handler = handler_with_effects(i.opcode)
-            .ok_or_else(|| Failure::unsupported("the instruction"))?;
-        self.when(guard, |lifter| handler(lifter, i))
     }
 }

@@ -1,7 +1,9 @@
 //! Registers, predicates and flags, and the operands that most opcodes share.
 
-use shaderd_ir::{Op, Type, Value, Variable};
+use shaderd_ir::{Block, Builder, Op, Type, Value, Variable};
+use smallvec::SmallVec;
 
+use super::alu::Sum;
 use super::{Lifted, Lifter};
 use crate::decode::{Form, Instruction, Predicate, Register};
 
@@ -28,20 +30,33 @@ pub(super) struct Registers {
     words: [Option<Variable>; 255],
     /// Seven predicates, and then the flags.
     bools: [Option<Variable>; 11],
-    /// While this is set, a write keeps the old value unless it holds.
-    pub guard: Option<Value>,
+    /// While this is set, a write keeps the old value unless the condition is as the flag says.
+    pub guard: Option<(Value, bool)>,
+    /// What guarded writes have gone to in this block.
+    pub selected: SmallVec<[Variable; 16]>,
+    /// A bit for each predicate that has been written since this was cleared.
+    pub written_predicates: u8,
+    /// The sum that zero, sign and overflow describe, until something reads them. Few do.
+    pub flagged_sum: Option<Sum>,
 }
 
 impl Default for Registers {
     fn default() -> Self {
-        Self { words: [None; 255], bools: [None; 11], guard: None }
+        Self {
+            words: [None; 255],
+            bools: [None; 11],
+            guard: None,
+            selected: SmallVec::new(),
+            written_predicates: 0,
+            flagged_sum: None,
+        }
     }
 }
 
 impl Lifter<'_, '_> {
     pub fn read(&mut self, register: Register) -> Value {
         match self.word_variable(register) {
-            Some(variable) => self.b.read(variable),
+            Some(variable) => self.held(variable, true),
             None => self.b.word(0),
         }
     }
@@ -57,23 +72,28 @@ impl Lifter<'_, '_> {
             return self.b.bool(!negated);
         }
         let variable = self.bool_variable(index.into());
-        let value = self.b.read(variable);
+        let value = self.held(variable, true);
         if negated { self.b.op(Op::BoolNot, &[value]) } else { value }
     }
 
     pub fn set_predicate(&mut self, index: u32, value: Value) {
         if index != Predicate::TRUE.index.into() {
+            self.registers.written_predicates |= 1 << index;
             let variable = self.bool_variable(index as usize);
             self.assign(variable, value);
         }
     }
 
     pub fn flag(&mut self, flag: Flag) -> Value {
+        if flag != Flag::Carry {
+            self.settle_flags();
+        }
         let variable = self.bool_variable(7 + flag as usize);
-        self.b.read(variable)
+        self.held(variable, true)
     }
 
     pub fn set_flag(&mut self, flag: Flag, value: Value) {
+        self.settle_flags();
         let variable = self.bool_variable(7 + flag as usize);
         self.assign(variable, value);
     }
@@ -97,20 +117,63 @@ impl Lifter<'_, '_> {
         }
     }
 
+    /// What a variable holds where the guard passes, or where it fails. Seeing through the selects
+    /// of the same guard lets a run of guarded instructions fold as an unguarded one does.
+    fn held(&mut self, variable: Variable, passes: bool) -> Value {
+        let value = self.b.read(variable);
+        let Some((guard, wanted)) = self.registers.guard else { return value };
+        match (self.b.function[value].op, self.b.function.operands(value)) {
+            (Op::Select, &[condition, if_true, if_false]) if condition == guard => {
+                if wanted == passes { if_true } else { if_false }
+            }
+            _ => value,
+        }
+    }
+
+    /// Before a branch that has the same guard as earlier writes. Each of those registers takes its
+    /// value for going on, and the values for the branch are returned. A loop's counter then stays
+    /// the same in all lanes where a select would hide that from the driver.
+    pub fn split_selects(&mut self, guard: Predicate) -> SmallVec<[(Variable, Value); 4]> {
+        let mut taken = SmallVec::new();
+        let condition = self.predicate(Predicate { negated: false, ..guard });
+        self.registers.guard = Some((condition, !guard.negated));
+        let mut variables = std::mem::take(&mut self.registers.selected);
+        variables.sort_unstable();
+        variables.dedup();
+        for variable in variables {
+            let [passed, failed] = [true, false].map(|passes| self.held(variable, passes));
+            self.b.write(variable, failed);
+            taken.extend((passed != failed).then_some((variable, passed)));
+        }
+        self.registers.guard = None;
+        taken
+    }
+
     fn assign(&mut self, variable: Variable, mut value: Value) {
-        if let Some(guard) = self.registers.guard {
-            let old = self.b.read(variable);
-            value = self.b.select(guard, value, old);
+        if let Some((guard, wanted)) = self.registers.guard {
+            let old = self.held(variable, false);
+            let [if_true, if_false] = if wanted { [value, old] } else { [old, value] };
+            value = self.b.select(guard, if_true, if_false);
+            self.registers.selected.push(variable);
         }
         self.b.write(variable, value);
     }
 
     fn word_variable(&mut self, register: Register) -> Option<Variable> {
         let slot = self.registers.words.get_mut(usize::from(register.0))?;
-        Some(*slot.get_or_insert_with(|| self.b.variable(Type::B32)))
+        Some(*slot.get_or_insert_with(|| new_variable(&mut self.b, Type::B32)))
     }
 
     fn bool_variable(&mut self, index: usize) -> Variable {
-        *self.registers.bools[index].get_or_insert_with(|| self.b.variable(Type::Bool))
+        *self.registers.bools[index].get_or_insert_with(|| new_variable(&mut self.b, Type::Bool))
     }
+}
+
+/// In the entry block it is known to be zero, so a shader of one block is in SSA form as it is.
+fn new_variable(b: &mut Builder, ty: Type) -> Variable {
+    let (variable, zero) = (b.variable(ty), b.constant(ty, 0));
+    if b.block() == Block::ENTRY {
+        b.write(variable, zero);
+    }
+    variable
 }

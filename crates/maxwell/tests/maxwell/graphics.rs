@@ -406,7 +406,7 @@ fn barriers_go_where_the_whole_patch_passes() {
     let (write, read, level) = (ast(GENERIC, 4), ald(0, GENERIC) | OF_OUTPUT, ast(0, 0) | PATCH);
     assert_eq!(outline(&[write, level]), "www");
     assert_eq!(outline(&[write, read, level, write]), "ww|rw|w");
-    assert_eq!(outline(&[write, read & !ALWAYS, level & !ALWAYS]), "ww|?r?w");
+    assert_eq!(outline(&[write, read & !ALWAYS, level & !ALWAYS]), "ww|?rw");
     assert_eq!(outline(&[write, EXIT & !ALWAYS, read, level]).replace('?', ""), "ww|rw");
 }
 

@@ -5,6 +5,7 @@ mod corpus;
 mod flow;
 mod graphics;
 mod harness;
+mod idioms;
 mod manual;
 mod memory;
 mod texture;

@@ -11,7 +11,7 @@ use crate::lift::{Lifted, Lifter};
 
 /// What the hardware's adder computes: two words, each perhaps inverted, and a carry.
 #[derive(Clone, Copy)]
-struct Sum {
+pub struct Sum {
     value: Value,
     terms: [Value; 2],
     inverted: [bool; 2],
@@ -23,6 +23,7 @@ impl Sum {
         let [x, y] = terms;
         let value = match (inverted, b.function.bits(carry_in)) {
             ([false, true], Some(1)) => b.op(Op::ISub, &[x, y]),
+            ([false, false], Some(0)) => b.op(Op::IAdd, &terms),
             ([true, false], Some(1)) => b.op(Op::ISub, &[y, x]),
             _ => {
                 let inputs = inputs(b, terms, inverted);
@@ -42,6 +43,20 @@ impl Sum {
         let changed = inputs(b, self.terms, self.inverted).map(|x| b.op(Op::Xor, &[x, self.value]));
         let both = b.op(Op::And, &changed);
         is_negative(b, both)
+    }
+}
+
+impl Lifter<'_, '_> {
+    /// Writes the flags that were put off. It must come before any branch or guard.
+    pub(in crate::lift) fn settle_flags(&mut self) {
+        if let Some(sum) = self.registers.flagged_sum.take() {
+            let b = &mut self.b;
+            let values =
+                [b.op_word(Op::IEq, sum.value, 0), is_negative(b, sum.value), sum.overflow(b)];
+            for (flag, value) in [Flag::Zero, Flag::Sign, Flag::Overflow].into_iter().zip(values) {
+                self.set_flag(flag, value);
+            }
+        }
     }
 }
 
@@ -79,7 +94,12 @@ impl Addition {
             let (overflow, limit) = (sum.overflow(b), b.op_word(Op::Xor, wrong_sign, 1 << 31));
             value = b.select(overflow, limit, value);
         }
-        if self.sets_flags {
+        if self.sets_flags && !(self.saturate || self.extended || l.registers.guard.is_some()) {
+            let carry = sum.carry(b);
+            l.registers.flagged_sum = None;
+            l.set_flag(Flag::Carry, carry);
+            l.registers.flagged_sum = Some(sum);
+        } else if self.sets_flags {
             let (sign, carry, overflow) = (is_negative(b, value), sum.carry(b), sum.overflow(b));
             let zero = is_zero(l, value, self.extended);
             set_flags(l, [zero, sign, carry, overflow]);

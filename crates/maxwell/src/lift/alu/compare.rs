@@ -2,9 +2,7 @@
 //!
 //! A test has a bit each for less, equal and greater, and for floats one for unordered.
 
-use shaderd_ir::arithmetic::{
-    apply_if, compare_floats, compare_integers, flush_below, test_order, word_if,
-};
+use shaderd_ir::arithmetic::{apply_if, compare_floats, compare_integers, test_order, word_if};
 use shaderd_ir::{Builder, Op, Value};
 
 use super::operands::{CC, either, floats, integers, is_zero, modified, set_flags, write_integer};
@@ -13,13 +11,27 @@ use crate::decode::{Instruction, Opcode, Predicate};
 use crate::lift::registers::{Flag, Immediate};
 use crate::lift::{Lifted, Lifter};
 
-/// Flushes denormal singles, unless one operand is a constant that no denormal could be taken for.
-fn flushed(b: &mut Builder, operands: [Value; 2]) -> [Value; 2] {
-    let is_far = |bits: u64| f32::from_bits(bits as u32).abs() >= f32::MIN_POSITIVE;
-    if operands.iter().any(|&x| b.function.bits(x).is_some_and(is_far)) {
-        return operands;
-    }
-    operands.map(|x| flush_below(b, x, f32::MIN_POSITIVE))
+/// Flushing denormals changes a comparison only where it makes both operands zero.
+fn compare_flushed(b: &mut Builder, test: u32, operands: [Value; 2], flush: bool) -> Value {
+    const EQUAL: u32 = 2;
+    const EXPONENT: u32 = 0xff << 23;
+    let plain = compare_floats(b, test, operands);
+    let exponents = operands.map(|x| b.function.bits(x).map(|bits| bits as u32 & EXPONENT));
+    let both_vanish = match (exponents, operands) {
+        _ if !flush => return plain,
+        ([Some(1..), _] | [_, Some(1..)], _) => return plain,
+        ([_, Some(0)], [x, _]) | ([Some(0), _], [_, x]) => {
+            let size = b.op(Op::FAbs, &[x]);
+            b.op_word(Op::FLt, size, f32::MIN_POSITIVE.to_bits())
+        }
+        _ => {
+            let either = b.op(Op::Or, &operands);
+            let exponent = b.op_word(Op::And, either, EXPONENT);
+            b.op_word(Op::IEq, exponent, 0)
+        }
+    };
+    let as_equal = b.bool(test & EQUAL != 0);
+    b.select(both_vanish, as_equal, plain)
 }
 
 fn boolean_op(operation: u32) -> Lifted<Op> {
@@ -126,8 +138,7 @@ fn float_outcome(
     let [x, y] = floats(l, i)?;
     let b = &mut l.b;
     let operands = [modified(b, i, x, absolute_a, 43), modified(b, i, y, 44, negate_b)];
-    let operands = if flush { flushed(b, operands) } else { operands };
-    Ok(compare_floats(b, i.bits(48, 4), operands))
+    Ok(compare_flushed(b, i.bits(48, 4), operands, flush))
 }
 
 pub fn fset(l: &mut Lifter, i: Instruction) -> Lifted {
@@ -143,8 +154,7 @@ pub fn fsetp(l: &mut Lifter, i: Instruction) -> Lifted {
 pub fn fcmp(l: &mut Lifter, i: Instruction) -> Lifted {
     let (x, y) = (l.read(i.a()), l.source_b(i, Immediate::Float)?);
     let operands = [l.source_c(i)?, l.b.float(0.0)];
-    let operands = if i.flag(47) { flushed(&mut l.b, operands) } else { operands };
-    let holds = compare_floats(&mut l.b, i.bits(48, 4), operands);
+    let holds = compare_flushed(&mut l.b, i.bits(48, 4), operands, i.flag(47));
     let chosen = l.b.select(holds, x, y);
     l.write(i.destination(), chosen);
     Ok(())

@@ -35,10 +35,21 @@ pub fn fadd32i(l: &mut Lifter, i: Instruction) -> Lifted {
     write_float(l, i, sum, CC_IMM32)
 }
 
+fn is_positive_and_normal(bits: u64) -> bool {
+    (f32::MIN_POSITIVE..f32::INFINITY).contains(&f32::from_bits(bits as u32))
+}
+
 /// The factors as the denormal mode at bit `first` has them multiplied.
 fn in_mode(b: &mut Builder, i: Instruction, first: u32, factors: [Value; 2]) -> Lifted<[Value; 2]> {
     match i.bits(first, 2) {
         0 | 1 => Ok(factors),
+        // As in a power with a constant exponent, only the other factor can be zero.
+        2 if b.function.bits(factors[1]).is_some_and(is_positive_and_normal) => {
+            let size = b.op(Op::FAbs, &[factors[0]]);
+            let (is_zero, zero) =
+                (b.op_word(Op::FLt, size, f32::MIN_POSITIVE.to_bits()), b.float(0.0));
+            Ok([b.select(is_zero, zero, factors[0]), factors[1]])
+        }
         2 => Ok(absorb_zero(b, factors, f32::MIN_POSITIVE)),
         other => Err(reserved("denormal mode", other)),
     }

@@ -14,6 +14,7 @@ mod video;
 
 use shaderd_guest::Failure;
 
+pub(super) use self::add::Sum;
 use super::{Handler, Lifted};
 use crate::decode::Opcode;
 

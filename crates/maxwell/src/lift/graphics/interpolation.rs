@@ -5,7 +5,7 @@
 
 use shaderd_guest::{Failure, RuntimeValue, Setting, Stage};
 use shaderd_ir::{
-    BuiltIn, Function, Interpolation, Op, PortId, PortKind, Rewrite, Sampling, Type, Value, passes,
+    Builder, BuiltIn, Function, Interpolation, Op, Port, PortId, PortKind, Sampling, Type, Value,
 };
 
 use super::attribute::{
@@ -116,20 +116,19 @@ impl Lifter<'_, '_> {
                 (self.default_value(attribute), listed.unwrap_or(assumed))
             }
         };
+        let multiplies = mode == Mode::Multiply
+            || mode == Mode::ShadeControl && interpolation != Interpolation::Flat;
+        let factor = multiplies.then(|| self.read(i.register(20)));
+        let is_w = |factor| self.perspective().is_some_and(|w| w.is_w(self.b.function, factor));
         let value = match interpolation {
+            Interpolation::Perspective if factor.is_some_and(is_w) => return Ok(plain),
             Interpolation::Perspective if is_indexed && mode == Mode::Pass => {
                 self.indexed_pass(i, plain)
             }
             Interpolation::Perspective => self.over_w(plain),
             _ => plain,
         };
-        if mode == Mode::Multiply
-            || mode == Mode::ShadeControl && interpolation != Interpolation::Flat
-        {
-            let factor = self.read(i.register(20));
-            return Ok(self.b.op(Op::FMul, &[value, factor]));
-        }
-        Ok(value)
+        Ok(factor.map_or(value, |factor| self.b.op(Op::FMul, &[value, factor])))
     }
 
     fn over_w(&mut self, value: Value) -> Value {
@@ -227,49 +226,41 @@ impl Lifter<'_, '_> {
         }
     }
 
-    /// Turns `x * (1/w) * w` into `x`. It must run before the deferred instructions.
-    pub fn cancel_perspective(&mut self) -> Lifted {
-        let coordinate =
-            self.module.ports.position(|port| port.kind == PortKind::BuiltIn(BuiltIn::FragCoord));
-        let Some(coordinate) = coordinate.filter(|_| self.graphics.interpolation.perspective)
-        else {
-            return Ok(());
-        };
-        passes::optimise(self.b.function)?;
-        self.b.restart();
-        let w = Perspective { coordinate };
-        let mut rewrite = Rewrite::new(self.b.function);
-        while let Some(value) = rewrite.next(&mut self.b) {
-            let function = &*self.b.function;
-            let operands = function.operands(value);
-            let plain = match function[value].op {
-                Op::FMul | Op::Fma => w.cancelled(function, [operands[0], operands[1]]),
-                _ => None,
-            };
-            match (plain, operands.get(2)) {
-                (Some(plain), None) => rewrite.replace(&mut self.b, value, plain),
-                (Some(plain), Some(&addend)) => {
-                    let sum =
-                        self.b.inst(Op::FAdd, Type::B32, function[value].imm, &[plain, addend]);
-                    rewrite.replace(&mut self.b, value, sum);
-                }
-                (None, _) => {
-                    self.graphics.interpolation.keeps_w |=
-                        operands.iter().any(|&it| w.is_w(function, it));
-                    self.b.place(value);
-                }
-            }
-        }
-        Ok(())
+    fn perspective(&self) -> Option<Perspective> {
+        let is_coordinate = |port: &Port| port.kind == PortKind::BuiltIn(BuiltIn::FragCoord);
+        self.module.ports.position(is_coordinate).map(|coordinate| Perspective { coordinate })
+    }
+
+    /// Whether some could not be cancelled at once, since w came from another block or came later.
+    pub fn has_products_with_w(&self) -> bool {
+        self.graphics.interpolation.perspective
+    }
+
+    /// It takes a function in SSA form, and must run before the deferred instructions.
+    pub fn plan_perspective(&mut self) -> Option<Perspective> {
+        let (w, f) =
+            (self.perspective().filter(|_| self.has_products_with_w())?, &*self.b.function);
+        let uses_w = |&value: &Value| f.operands(value).iter().any(|&operand| w.is_w(f, operand));
+        self.graphics.interpolation.keeps_w =
+            f.placed().filter(uses_w).any(|value| w.cancelled(f, value).is_none());
+        Some(w)
     }
 }
 
 /// Recognises w and its reciprocal.
-struct Perspective {
+#[derive(Clone, Copy)]
+pub struct Perspective {
     coordinate: PortId,
 }
 
 impl Perspective {
+    /// Turns `x * (1/w) * w` into `x`, alone or with an addend.
+    pub fn cancel(self, b: &mut Builder, value: Value) -> Option<Value> {
+        let plain = self.cancelled(b.function, value)?;
+        let Some(&addend) = b.function.operands(value).get(2) else { return Some(plain) };
+        Some(b.inst(Op::FAdd, Type::B32, b.function[value].imm, &[plain, addend]))
+    }
+
     fn is_reciprocal(&self, f: &Function, value: Value) -> bool {
         (f[value].op, f[value].imm) == (Op::Extract, 3) && {
             let vector = f[f.operands(value)[0]];
@@ -282,8 +273,11 @@ impl Perspective {
             if f.bits(one) == Some(1.0_f32.to_bits().into()) && self.is_reciprocal(f, divisor))
     }
 
-    fn cancelled(&self, f: &Function, factors: [Value; 2]) -> Option<Value> {
-        let product = other_than(factors, |factor| self.is_w(f, factor))?;
+    fn cancelled(&self, f: &Function, value: Value) -> Option<Value> {
+        let (Op::FMul | Op::Fma, &[x, y, ..]) = (f[value].op, f.operands(value)) else {
+            return None;
+        };
+        let product = other_than([x, y], |factor| self.is_w(f, factor))?;
         let (Op::FMul, &[x, y]) = (f[product].op, f.operands(product)) else { return None };
         other_than([x, y], |factor| self.is_reciprocal(f, factor))
     }

@@ -44,7 +44,14 @@ pub(super) fn fence(l: &mut Lifter, i: Instruction) -> Lifted {
         group_memory: within_group,
         device_memory: !within_group,
     };
-    place(l, barrier);
+    // A barrier here fences the group's memory by itself.
+    let f = &*l.b.function;
+    let previous = f[l.b.block()].insts.last().map(|&last| f[last]);
+    if !(within_group
+        && previous.is_some_and(|it| it.op == Op::Barrier && Barrier::from_immediate(it.imm).wait))
+    {
+        place(l, barrier);
+    }
     Ok(())
 }
 

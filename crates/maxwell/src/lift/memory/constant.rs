@@ -5,6 +5,7 @@ use shaderd_ir::{Op, Type, Value};
 
 use super::access::{Width, Words};
 use super::displacement;
+use super::sums::{less_constant, low_zeros};
 use crate::decode::Instruction;
 use crate::lift::constants::MAX_BYTES;
 use crate::lift::{Lifted, Lifter};
@@ -72,12 +73,21 @@ fn read(l: &mut Lifter, slot: u32, address: Value, width: Width) -> Lifted<Words
 fn read_indexed(l: &mut Lifter, slot: u32, address: Value, count: usize) -> Lifted<Words> {
     let handle = l.constant_buffer(slot, MAX_BYTES)?;
     let b = &mut l.b;
+    // Without the bits that are known, the words of one vector share their fetch.
+    let (base, constant) = less_constant(b.function, address);
+    let known = (1 << low_zeros(b.function, base, 3).min(4)) - 1;
+    let address = b.op_word(Op::IAdd, base, constant & !known);
     let index = b.op_word(Op::UShr, address, 4);
     let vector = b.inst(Op::Fetch, Type::Vec4, 0, &[handle, index, Value::ABSENT, Value::ABSENT]);
     let mut words: Words = (0..4).map(|component| b.extract(vector, component)).collect();
     while words.len() > count {
         let half = words.len() / 2;
-        let bit = b.op_word(Op::And, address, 4 * half as u32);
+        let mask = 4 * half as u32;
+        let bit = if known & mask != 0 {
+            b.word(constant & mask)
+        } else {
+            b.op_word(Op::And, address, mask)
+        };
         let upper = b.op_word(Op::INe, bit, 0);
         words = (0..half).map(|step| b.select(upper, words[half + step], words[step])).collect();
     }

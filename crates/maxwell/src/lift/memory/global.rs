@@ -7,9 +7,11 @@
 use hashbrown::HashMap;
 use shaderd_guest::{Class, Count, Descriptor, Expression, Failure, Node, Slot, Source};
 use shaderd_ir::{Builder, Op, Resource, ResourceId, Type, Value, Variable};
+use smallvec::{SmallVec, smallvec};
 
 use super::access::{Access, Place, Width, Words};
 use super::displacement;
+use super::sums::{less_constant, terms};
 use super::trace::{self, Origin, Origins, Use};
 use crate::decode::{Instruction, Register};
 use crate::lift::{Lifted, Lifter};
@@ -85,8 +87,9 @@ impl Lifter<'_, '_> {
         destination: Register,
     ) -> Lifted {
         let high = if pointer.is_long { i.a().plus(1) } else { Register::ZERO };
-        let mut operands = vec![self.read(i.a()), self.read(high), self.predicate(i.guard())];
-        operands.extend(data);
+        let mut operands: SmallVec<[Value; 8]> =
+            smallvec![self.read(i.a()), self.read(high), self.predicate(i.guard())];
+        operands.extend_from_slice(data);
         let number = self.memory.global.accesses.len();
         let finish = move |l: &mut Lifter, operands: &[Value]| {
             let address = [operands[0], operands[1]];
@@ -124,14 +127,17 @@ impl Lifter<'_, '_> {
             return Err(Failure::unsupported("a generic address that comes from no descriptor"));
         }
 
-        let address = displace(&mut self.b, base, pointer.displacement);
         let place = match origins[..] {
             _ if needs_arena => {
                 let handle = self.storage_buffer(None)?;
+                let address = displace(&mut self.b, base, pointer.displacement);
                 place_in(handle, search_arena(&mut self.b, handle, address))
             }
-            [only] => self.place_from(only, address)?.0,
-            _ => return self.access_any(&origins, address, access, data),
+            [only] => self.place_from(only, base[0], pointer.displacement as u32)?,
+            _ => {
+                let address = displace(&mut self.b, base, pointer.displacement);
+                return self.access_any(&origins, address, access, data);
+            }
         };
         Ok(access.perform(&mut self.b, place, data))
     }
@@ -164,7 +170,8 @@ impl Lifter<'_, '_> {
         results.iter().for_each(|&result| self.b.write(result, zero));
         let mut pending = self.b.bool(true);
         for &origin in origins {
-            let (place, is_near) = self.place_from(origin, address)?;
+            let (place, is_near) =
+                (self.place_from(origin, address[0], 0)?, self.is_near(origin, address)?);
             let b = &mut self.b;
             let bounds =
                 [place.index(b, 0), b.inst(Op::Size, Type::B32, 0, &[place.handle, Value::ABSENT])];
@@ -181,17 +188,39 @@ impl Lifter<'_, '_> {
         Ok(results.into_iter().map(|result| self.b.read(result)).collect())
     }
 
-    /// Where an address is in a descriptor's buffer, and whether it is less than 4 GiB into it.
-    fn place_from(&mut self, origin: Origin, address: Address) -> Lifted<(Place, Value)> {
-        let handle = self.storage_buffer(Some(origin))?;
+    /// Where the low word of an address, and a displacement, lead in a descriptor's buffer.
+    fn place_from(&mut self, origin: Origin, address: Value, displacement: u32) -> Lifted<Place> {
+        let (handle, f) = (self.storage_buffer(Some(origin))?, &*self.b.function);
+        let (sum, outer) = less_constant(f, address);
+        let is_pointer = |&[term, _]: &[Value; 2]| {
+            self.as_constant_word(term) == Some((origin.slot, origin.offset))
+        };
+        let parts = terms(f, sum).find(is_pointer);
+        let (variable, inner) = match parts {
+            // The pointer cancels against the buffer's start, and neighbours share all but a constant.
+            Some([low, offset]) => {
+                let (index, inner) = less_constant(f, offset);
+                let first = self.b.op_word(Op::And, low, ALIGNMENT - 1);
+                (self.b.op(Op::IAdd, &[index, first]), inner)
+            }
+            None => {
+                let low = self.constant_word(origin.slot, origin.offset)?;
+                let start = self.b.op_word(Op::And, low, !(ALIGNMENT - 1));
+                (self.b.op(Op::ISub, &[sum, start]), 0)
+            }
+        };
+        let constant = displacement.wrapping_add(outer).wrapping_add(inner);
+        Ok(place_in(handle, self.b.op_word(Op::IAdd, variable, constant)))
+    }
+
+    /// Whether an address is less than 4 GiB past a descriptor's.
+    fn is_near(&mut self, origin: Origin, address: Address) -> Lifted<Value> {
         let low = self.constant_word(origin.slot, origin.offset)?;
         let high = match origin.is_long {
             true => self.constant_word(origin.slot, origin.offset + 4)?,
             false => self.b.word(0),
         };
-        let (_, is_near) = distance(&mut self.b, [low, high], address);
-        let start = self.b.op_word(Op::And, low, !(ALIGNMENT - 1));
-        Ok((place_in(handle, self.b.op(Op::ISub, &[address[0], start])), is_near))
+        Ok(distance(&mut self.b, [low, high], address).1)
     }
 
     fn storage_buffer(&mut self, origin: Option<Origin>) -> Lifted<Value> {

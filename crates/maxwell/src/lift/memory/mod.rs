@@ -6,6 +6,7 @@ mod atomic;
 mod barrier;
 mod constant;
 mod global;
+mod sums;
 mod trace;
 
 use self::access::{Access, Width};
