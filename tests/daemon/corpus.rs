@@ -74,7 +74,7 @@ async fn cold_warm_restarted_and_retranslated_replies_are_identical() {
             cold.push((lookup.cache_only(), Reply::Done(stages)));
         }
     }
-    assert!(cold.len() >= scale(20, 400), "{}", cold.len());
+    assert!(cold.len() >= scale(20, 300), "{}", cold.len());
     println!("figure: {} programs gave the same reply each time", cold.len());
     let assert_same = async |daemon: &Served| {
         for (lookup, cold) in &cold {

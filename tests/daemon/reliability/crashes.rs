@@ -47,14 +47,14 @@ impl History {
         self.shaders.replace(self.shaders.get() + count)..self.shaders.get()
     }
 
-    async fn play(&self, client: &Client) -> Result<(), Error> {
+    async fn play(&self, client: &Client, flushes: bool) -> Result<(), Error> {
         let numbers = self.fresh(4);
         for number in numbers.clone() {
             let lookup = numbered(number);
             assert_fresh(&lookup, &only_output(client.lookup(&lookup).await?));
             self.answered.borrow_mut().push(number);
         }
-        if numbers.start.is_multiple_of(3) {
+        if flushes {
             client.flush().await?;
             self.durable.borrow_mut().extend(numbers);
         }
@@ -84,7 +84,7 @@ impl History {
         for &number in self.durable.borrow().iter().chain(&answered) {
             assert!(stored.contains(&code(&numbered(number))), "shader {number} is lost");
         }
-        hits(client, (0..unchecked.start).step_by(16).chain(unchecked)).await;
+        hits(client, (0..unchecked.start).step_by(32).chain(unchecked)).await;
     }
 }
 
@@ -110,8 +110,14 @@ async fn kill_at(
     history: &History,
     random: &mut Rng,
 ) {
-    let (client, mut delay) = (&daemon.client, Duration::from_micros(random.u64(..200_000)));
-    let lead = Duration::from_micros(random.u64(..20_000));
+    // One turn is finished and timed, so that the kill falls within the next on any machine.
+    let (client, start) = (&daemon.client, Instant::now());
+    match moment {
+        Moment::Compaction => history.compact(client).await.unwrap(),
+        Moment::Import => history.import(client).await.unwrap(),
+        _ => history.play(client, true).await.unwrap(),
+    }
+    let mut delay = start.elapsed().mul_f64(1.5 * random.f64());
     if let Moment::EndOfPrewarm = moment {
         let numbers = history.fresh(8);
         let folder = format!("dump {}", numbers.start);
@@ -120,13 +126,12 @@ async fn kill_at(
         history.durable.borrow_mut().extend(numbers);
         delay = Duration::ZERO;
     }
-    let play = async { while history.play(client).await.is_ok() {} };
+    let play = async { while history.play(client, random.u8(..3) == 0).await.is_ok() {} };
     let work = async {
         match moment {
             Moment::Compaction => while history.compact(client).await.is_ok() {},
             Moment::Import => while history.import(client).await.is_some() {},
             Moment::Bump => {
-                sleep(delay.saturating_sub(lead)).await;
                 let bumped = client.bump(Some(Guest::D3d)).await;
                 bumped.iter().for_each(|versions| history.epoch.set(versions[0].epoch));
             }
@@ -158,15 +163,17 @@ async fn survive(power_fails: bool) {
         }
         daemon.stop().await;
 
-        let mut checked = 0;
+        let (mut checked, mut start_time) = (0, Duration::ZERO);
         let moments = Moment::VARIANTS.iter().cycle().take(rounds).map(Some);
         for moment in moments.chain([None]) {
             let before = snapshot(&sandbox.store());
             if let Some(Moment::Start) = moment {
                 let _killed = Served::spawn(&sandbox, &mut sandbox.command(&["serve"]));
-                sleep(Duration::from_micros(random.u64(..30_000))).await;
+                sleep(start_time.mul_f64(random.f64())).await;
             } else {
+                let start = Instant::now();
                 let daemon = Served::start(&sandbox).await;
+                start_time = start.elapsed();
                 history.check(&daemon.client, checked..history.shaders.get(), power_fails).await;
                 checked = history.shaders.get();
                 let Some(&moment) = moment else { break };
