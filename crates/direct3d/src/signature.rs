@@ -31,8 +31,14 @@ pub enum SystemValue {
 }
 
 /// The components in a mask, lowest first.
+#[inline]
 pub fn components(mask: u8) -> impl Iterator<Item = usize> {
-    (0..4).filter(move |component| mask & (1 << component) != 0)
+    let mut rest = mask & 0xf;
+    std::iter::from_fn(move || {
+        let lowest = std::num::NonZero::new(rest)?.trailing_zeros();
+        rest &= rest - 1;
+        Some(lowest as usize & 3)
+    })
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -36,14 +36,16 @@ impl<'a> Tokens<'a> {
         self.words.get(ahead).copied().map(u32::from_le_bytes)
     }
 
+    #[inline]
     pub fn read(&mut self) -> Result<u32, Failure> {
         Ok(u32::from_le_bytes(self.split_off(1)?.words[0]))
     }
 
     /// The next `count` tokens, as a cursor of their own.
+    #[inline]
     pub fn split_off(&mut self, count: usize) -> Result<Self, Failure> {
         let Some((head, rest)) = self.words.split_at_checked(count) else {
-            return Err(Failure::malformed("the tokens end too soon").at(self.offset));
+            return Err(end_too_soon(self.offset));
         };
         let head = Self { words: head, offset: self.offset };
         *self = Self { words: rest, offset: self.offset + 4 * count as u32 };
@@ -53,4 +55,9 @@ impl<'a> Tokens<'a> {
     pub fn iter(&self) -> impl Iterator<Item = u32> + use<'a> {
         self.words.iter().copied().map(u32::from_le_bytes)
     }
+}
+
+#[cold]
+fn end_too_soon(offset: u32) -> Failure {
+    Failure::malformed("the tokens end too soon").at(offset)
 }

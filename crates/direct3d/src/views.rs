@@ -97,10 +97,17 @@ pub fn load_word(b: &mut Builder, handle: Value, address: Value, writable: bool)
 
 /// `index` must be inside the table.
 pub fn table_word(b: &mut Builder, module: &Module, table: ResourceId, index: Value) -> Value {
-    if let (Resource::Table(words), Some(index)) =
-        (&module.resources[table], b.function.bits(index))
-    {
-        return b.word(words[index as usize]);
+    if let Resource::Table(words) = &module.resources[table] {
+        let entries = (0..).zip(words).filter(|&(_, &word)| word != 0);
+        if let Some(index) = b.function.bits(index) {
+            return b.word(words[index as usize]);
+        } else if words.len() <= 16 && entries.clone().count() <= 2 {
+            // FXC indexes a vector through an identity matrix. Comparing is quicker than memory.
+            return entries.fold(b.word(0), |others, (place, &word)| {
+                let (is_named, word) = (b.op_word(Op::IEq, index, place), b.word(word));
+                b.select(is_named, word, others)
+            });
+        }
     }
     let handle = b.handle(table);
     load_word(b, handle, index, false)

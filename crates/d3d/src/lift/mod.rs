@@ -1,6 +1,7 @@
 //! Instructions to IR, with Direct3D's rules spelled out. Each family has its own file.
 
 mod alu;
+mod arrays;
 mod classes;
 mod contents;
 mod convert;
@@ -24,7 +25,7 @@ mod views;
 
 use shaderd_direct3d::link::{Emitter, Geometry, Linkage, Linker};
 use shaderd_guest::{Failure, Recorder, Stage};
-use shaderd_ir::{Builder, FloatRules, Function, Module, Op};
+use shaderd_ir::{Builder, FloatRules, Function, Module, Op, Variable};
 
 use crate::decode::{Container, Instruction, Opcode, Operand, Program, Tokens, bits};
 
@@ -50,7 +51,8 @@ pub fn lift(code: &[u8], recorder: &mut Recorder) -> Result<Module, Failure> {
         recorder,
         tokens: program.instructions,
         may_refactor: false,
-        storage: Default::default(),
+        temps: Vec::new(),
+        arrays: Default::default(),
         views: Default::default(),
         inputs: inputs::Inputs::new(container.inputs.elements()?),
         outputs: outputs::Outputs::new(container.outputs.elements()?),
@@ -85,7 +87,8 @@ struct Lifter<'a, 'r> {
     tokens: Tokens<'a>,
     /// Without this, every instruction is precise.
     may_refactor: bool,
-    storage: registers::Storage,
+    temps: Vec<[Variable; 4]>,
+    arrays: arrays::Arrays,
     views: views::Views,
     inputs: inputs::Inputs<'a>,
     outputs: outputs::Outputs<'a>,
@@ -186,6 +189,9 @@ impl<'a, 'r> Lifter<'a, 'r> {
     fn instruction(&mut self, i: &Decoded<'a>) -> Lifted {
         use Opcode::*;
         self.b.precise = !self.may_refactor || bits(i.token, 19, 4) != 0;
+        if self.moves_from_array_in_loop(i) {
+            return self.move_from_array(i);
+        }
         if let Some(rule) = float::rule(i.opcode)
             .or_else(|| integer::rule(i.opcode))
             .or_else(|| convert::rule(i.opcode))

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use hashbrown::HashMap;
-use shaderd_direct3d::views::{constant_address, table_word};
+use shaderd_direct3d::views::constant_address;
 use shaderd_guest::Failure;
-use shaderd_ir::{Builder, Op, Resource, ResourceId, Type, Value, Variable};
+use shaderd_ir::{Op, Type, Value, Variable};
 
+use super::arrays::Array;
 use super::{Decoded, Lifted, Lifter};
-use crate::decode::{Index, Operand, Register, Tokens, components};
+use crate::decode::{Index, Operand, Register, components};
 
 /// Direct3D's limit on temporaries, and on indexable ones.
-const MAX_VECTORS: u32 = 4096;
+pub(super) const MAX_VECTORS: u32 = 4096;
 
 /// A value for each component in some mask.
 pub(super) type Components = [Value; 4];
@@ -24,31 +24,6 @@ pub(super) enum Number {
     Integer,
 }
 
-/// The registers that a shader has to itself.
-#[derive(Default)]
-pub(super) struct Storage {
-    temps: Vec<[Variable; 4]>,
-    arrays: HashMap<u32, Array>,
-    array_vectors: u32,
-    immediate_constants: Option<Array>,
-}
-
-impl Storage {
-    /// Each phase of a hull shader has its own.
-    pub fn forget_arrays(&mut self) {
-        self.arrays.clear();
-        self.array_vectors = 0;
-    }
-}
-
-/// Vectors kept as one array per component, so that each gets its own type and unused ones vanish.
-/// Each array has one element more, which takes the accesses that are out of range.
-#[derive(Clone, Copy)]
-pub(super) struct Array {
-    columns: [ResourceId; 4],
-    length: u32,
-}
-
 /// Where a destination is, with its index computed.
 pub(super) enum Place {
     Nowhere,
@@ -59,36 +34,6 @@ pub(super) enum Place {
 }
 
 impl Lifter<'_, '_> {
-    pub fn declare_array(&mut self, number: u32, length: u32) -> Lifted {
-        // Each phase of a hull shader can declare as many again.
-        self.spend(64)?;
-        self.storage.array_vectors = self.storage.array_vectors.saturating_add(length.max(1));
-        if self.storage.array_vectors > MAX_VECTORS {
-            return Err(Failure::malformed(format!(
-                "indexable temporaries hold more than {MAX_VECTORS} vectors"
-            )));
-        }
-        let columns =
-            [(); 4].map(|()| self.module.resources.push(Resource::Local { words: length + 1 }));
-        self.storage.arrays.insert(number, Array { columns, length });
-        Ok(())
-    }
-
-    pub fn declare_immediate_constants(&mut self, words: Tokens) -> Lifted {
-        let length = words.len() as u32 / 4;
-        if length > MAX_VECTORS || self.storage.immediate_constants.is_some() {
-            return Err(Failure::malformed(format!(
-                "there can be one immediate constant buffer, of up to {MAX_VECTORS} vectors"
-            )));
-        }
-        let columns = [0, 1, 2, 3].map(|component| {
-            let column = words.iter().skip(component).step_by(4).take(length as usize);
-            self.module.resources.push(Resource::Table(column.chain([0]).collect()))
-        });
-        self.storage.immediate_constants = Some(Array { columns, length });
-        Ok(())
-    }
-
     /// The components of a source that `mask` selects, swizzled and modified.
     #[inline]
     pub fn read(&mut self, source: &Operand, mask: u8, number: Number) -> Lifted<Components> {
@@ -146,23 +91,8 @@ impl Lifter<'_, '_> {
                 let vector = self.constant_vector(source)?;
                 swizzle(source, mask, |component| self.b.extract(vector, component))
             }
-            Register::IndexableTemp => {
-                let (array, index) = self.array_element(source)?;
-                let (inside, index) = array.confine(&mut self.b, index);
-                swizzle(source, mask, |component| {
-                    let handle = self.b.handle(array.columns[component]);
-                    let word = self.b.op(Op::Load, &[handle, index]);
-                    self.b.or_zero(inside, word)
-                })
-            }
-            Register::ImmediateConstantBuffer => {
-                let array = self.storage.immediate_constants.ok_or_else(|| undeclared("icb"))?;
-                let index = self.index(source, source.indices[0])?;
-                let (_, index) = array.confine(&mut self.b, index);
-                swizzle(source, mask, |component| {
-                    table_word(&mut self.b, &self.module, array.columns[component], index)
-                })
-            }
+            Register::IndexableTemp => self.read_array(source, mask)?,
+            Register::ImmediateConstantBuffer => self.read_immediate_constants(source, mask)?,
             Register::Input if !self.has_primitives() => self.read_input(
                 source,
                 mask,
@@ -189,7 +119,7 @@ impl Lifter<'_, '_> {
     #[inline]
     fn temp(&mut self, operand: &Operand) -> Lifted<[Variable; 4]> {
         let number = operand.number()?;
-        match self.storage.temps.get(number as usize) {
+        match self.temps.get(number as usize) {
             Some(&variables) => Ok(variables),
             None => self.add_temps(number),
         }
@@ -200,18 +130,8 @@ impl Lifter<'_, '_> {
             return Err(Failure::malformed(format!("there is no r{last}")));
         }
         let variables = || [(); 4].map(|()| self.b.variable(Type::B32));
-        self.storage.temps.resize_with(last as usize + 1, variables);
-        Ok(self.storage.temps[last as usize])
-    }
-
-    fn array_element(&mut self, operand: &Operand) -> Lifted<(Array, Value)> {
-        let number = operand.number()?;
-        let array = *self
-            .storage
-            .arrays
-            .get(&number)
-            .ok_or_else(|| undeclared(format_args!("x{number}")))?;
-        Ok((array, self.index(operand, operand.indices[1])?))
+        self.temps.resize_with(last as usize + 1, variables);
+        Ok(self.temps[last as usize])
     }
 
     fn constant_vector(&mut self, source: &Operand) -> Lifted<Value> {
@@ -268,10 +188,7 @@ impl Lifter<'_, '_> {
         Ok(match destination.register {
             Register::Null => Place::Nowhere,
             Register::Temp => Place::Variables(self.temp(destination)?),
-            Register::IndexableTemp => {
-                let (array, index) = self.array_element(destination)?;
-                Place::Element(array, array.confine(&mut self.b, index).1)
-            }
+            Register::IndexableTemp => self.locate_element(destination)?,
             _ => self.locate_output(destination)?,
         })
     }
@@ -289,13 +206,6 @@ impl Lifter<'_, '_> {
                 self.store_any_output(registers, index, mask, values)
             }
         }
-    }
-}
-
-impl Array {
-    /// Whether the index is in range, and the element to use.
-    fn confine(self, b: &mut Builder, index: Value) -> (Value, Value) {
-        (b.op_word(Op::ULt, index, self.length), b.op_word(Op::UMin, index, self.length))
     }
 }
 

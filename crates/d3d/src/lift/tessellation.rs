@@ -143,7 +143,7 @@ impl<'a> Lifter<'a, '_> {
     fn phase(&mut self, code: Tokens<'a>) -> Lifted {
         self.tokens = code;
         self.patch.instances = 1;
-        self.storage.forget_arrays();
+        self.arrays.forget();
         self.outputs.ranges = Default::default();
         self.files.iter_mut().for_each(|file| file.ranges = Default::default());
         self.declarations()?;

@@ -233,6 +233,20 @@ fn reads_out_of_range_give_zero_however_far_out() {
     );
     let code = "mov r0.xy, icb[r1.x+0].wyxx; mov r0.z, icb[r1.y+0].x; mov r0.w, icb[r1.z+0].x";
     check_with("customdata:3 1, 2, 3, 4, 5, 6, 7, 8", code, &[[1, 2, ONES, 0]], [8, 6, 0, 0]);
+    let columns = "customdata:3 1, 0, 3, 0, 0, 0, 3, 0, 0, 7, 3, 0, 0, 9, 3, 0";
+    check_with(columns, "mov r0.xyzw, icb[r1.x+0].xyzw", &[[3, 0, 0, 0]], [0, 9, 3, 0]);
+    check_with(columns, "mov r0.xyzw, icb[r1.x+0].xyzw", &[[4, 0, 0, 0]], [0; 4]);
+}
+
+#[test]
+fn an_array_that_is_read_in_a_loop_keeps_its_range_swizzle_and_modifiers() {
+    // The four turns start at elements -1 and 0.
+    let code = "mov x0[0].xy, l(1.0,2.0,0,0); mov x0[1].xy, l(4.0,8.0,0,0); mov r2.x, r1.x;
+                loop; mov r3.xy, -x0[r2.x+0].yxyy; mad r0.xy, r0.xyxx, l(16.0), r3.xyxx;
+                iadd r2.xy, r2.xyxx, l(1); uge r2.z, r2.y, l(4); breakc_nz r2.z; endloop";
+    let sums = |scale: f32| [-40.0 * scale, -20.0 * scale, 0.0, 0.0].map(f32::to_bits);
+    check_with("dcl_indexableTemp 0, 2, 4", code, &[[ONES, 0, 0, 0]], sums(16.0));
+    check_with("dcl_indexableTemp 0, 2, 4", code, &[[0; 4]], sums(256.0));
 }
 
 #[test]
