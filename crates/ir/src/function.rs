@@ -304,6 +304,14 @@ impl Function {
         self.insts.push(inst)
     }
 
+    /// Its operands are absent at first.
+    pub(crate) fn create_phi(&mut self, ty: Type, inputs: usize) -> Value {
+        let mut phi = self.with_operands(Op::Phi, ty, 0, &[]);
+        phi.operand_count = inputs.try_into().expect("edges are limited");
+        self.operands.resize(self.operands.len() + inputs, Value::ABSENT);
+        self.insts.push(phi)
+    }
+
     /// Changes an instruction under its users.
     pub(crate) fn replace(&mut self, value: Value, op: Op, imm: u64, operands: &[Value]) {
         self.insts[value] = self.with_operands(op, self[value].ty, imm, operands);

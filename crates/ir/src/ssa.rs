@@ -11,9 +11,10 @@ use crate::dominators::Dominators;
 use crate::{Block, Function, Op, Value, Variable, limits};
 
 /// The new phis of each block.
-type Phis = IndexVec<Block, Vec<(Variable, Value)>>;
+type Phis = IndexVec<Block, SmallVec<[(Variable, Value); 4]>>;
 
-/// Removes every `Get` and `Set`. No edge may come from an unreachable block.
+/// Removes every `Get` and `Set`, and leaves aliases to be resolved. No edge may come from an
+/// unreachable block.
 pub(crate) fn construct(function: &mut Function, dominators: &Dominators) -> Result<(), Failure> {
     for block in &function.blocks {
         let edges = block.predecessors.len().max(block.terminator.targets().len());
@@ -24,8 +25,6 @@ pub(crate) fn construct(function: &mut Function, dominators: &Dominators) -> Res
     }
     let phis = place_phis(function, dominators)?;
     rename(function, dominators, &phis);
-    function.variables.clear();
-    function.resolve_aliases();
     Ok(())
 }
 
@@ -35,23 +34,29 @@ fn variable_of(function: &Function, value: Value) -> Variable {
 
 fn place_phis(function: &mut Function, dominators: &Dominators) -> Result<Phis, Failure> {
     let mut steps = 0;
+    let mut phis = function.new_block_table::<SmallVec<_>>();
+    if function.blocks.iter().all(|block| block.predecessors.len() < 2) {
+        return Ok(phis);
+    }
     let frontiers = frontiers(function, dominators, &mut steps)?;
-    let mut phis = function.block_table(Vec::new());
     let mut has_phi = function.block_table(None);
-    let (mut pending, mut blank) = (Vec::new(), Vec::new());
-    let (writes, last_reads) = writes_and_last_reads(function, dominators);
+    let mut pending = Vec::new();
+    let Accesses { latest, writes, last_reads } = accesses(function, dominators);
     let earliest = earliest_reachable(function, dominators);
-    for writes in writes.chunk_by(|a, b| a.0 == b.0) {
-        let variable = writes[0].0;
+    for (variable, &latest) in latest.iter_enumerated() {
         let ty = function[function.variables[variable]].ty;
-        pending.extend(writes.iter().map(|&(_, block)| block));
+        let mut next = latest.filter(|_| last_reads[variable] > 0);
+        while let Some(&(block, earlier)) = next.map(|index| &writes[index as usize]) {
+            pending.push(block);
+            next = earlier;
+        }
         while let Some(block) = pending.pop() {
             steps += frontiers[block].len();
             for &join in &frontiers[block] {
                 let may_be_read = earliest[join] <= last_reads[variable];
                 if may_be_read && has_phi[join].replace(variable) != Some(variable) {
-                    blank.resize(function[join].predecessors.len(), Value::ABSENT);
-                    phis[join].push((variable, function.create(Op::Phi, ty, 0, &blank)));
+                    let phi = function.create_phi(ty, function[join].predecessors.len());
+                    phis[join].push((variable, phi));
                     function.check_budget()?;
                     pending.push(join);
                 }
@@ -62,26 +67,33 @@ fn place_phis(function: &mut Function, dominators: &Dominators) -> Result<Phis, 
     Ok(phis)
 }
 
-/// Where each variable that is read is set, sorted by variable, and the highest rank that reads it.
-fn writes_and_last_reads(
-    function: &Function,
-    dominators: &Dominators,
-) -> (Vec<(Variable, Block)>, IndexVec<Variable, u32>) {
-    let mut writes = Vec::new();
+struct Accesses {
+    /// Where each variable's list starts among the writes.
+    latest: IndexVec<Variable, Option<u32>>,
+    /// A block, and the place of the variable's write before that.
+    writes: Vec<(Block, Option<u32>)>,
+    /// The highest rank that reads each variable.
+    last_reads: IndexVec<Variable, u32>,
+}
+
+fn accesses(function: &Function, dominators: &Dominators) -> Accesses {
+    let mut latest = index_vec![None; function.variables.len()];
+    let mut writes = Vec::with_capacity(4 * function.blocks.len());
     let mut last_reads = index_vec![0; function.variables.len()];
-    // The entry has no frontier, and many shaders have no other block.
+    // The entry has no frontier.
     for &block in &dominators.reverse_postorder[1..] {
         for &value in &function[block].insts {
             match function[value].op {
                 Op::Get => last_reads[variable_of(function, value)] = dominators.rank(block),
-                Op::Set => writes.push((variable_of(function, value), block)),
+                Op::Set => {
+                    let earlier = latest[variable_of(function, value)].replace(writes.len() as u32);
+                    writes.push((block, earlier));
+                }
                 _ => {}
             }
         }
     }
-    writes.retain(|&(variable, _)| last_reads[variable] > 0);
-    writes.sort_unstable();
-    (writes, last_reads)
+    Accesses { latest, writes, last_reads }
 }
 
 /// For each block, the lowest rank that control can get to from there.
@@ -104,7 +116,7 @@ fn frontiers(
     dominators: &Dominators,
     steps: &mut usize,
 ) -> Result<IndexVec<Block, SmallVec<[Block; 2]>>, Failure> {
-    let mut frontiers = function.block_table(SmallVec::new());
+    let mut frontiers = function.new_block_table::<SmallVec<_>>();
     for &join in &dominators.preorder {
         for &predecessor in &function[join].predecessors {
             let mut block = predecessor;
@@ -121,9 +133,10 @@ fn frontiers(
 
 fn rename(function: &mut Function, dominators: &Dominators, phis: &Phis) {
     let outgoing = edges_into_phis(function, phis);
-    let mut current = function.variables.clone();
+    let mut current = std::mem::take(&mut function.variables);
     // Each write with its block and the value it hid, to be undone on leaving that block's subtree.
-    let mut writes: Vec<(Block, Variable, Value)> = Vec::new();
+    let mut writes: Vec<(Block, Variable, Value)> = Vec::with_capacity(4 * current.len());
+    let mut old = Vec::new();
     for &block in &dominators.preorder {
         while let Some((_, variable, hidden)) =
             writes.pop_if(|write| !dominators.dominates(write.0, block))
@@ -134,8 +147,11 @@ fn rename(function: &mut Function, dominators: &Dominators, phis: &Phis) {
             writes.push((block, variable, std::mem::replace(&mut current[variable], phi)));
         }
 
+        old.clear();
+        old.append(&mut function[block].insts);
         let mut insts = std::mem::take(&mut function[block].insts);
-        insts.retain(|&value| {
+        insts.extend(phis[block].iter().map(|&(_, phi)| phi));
+        for &value in &old {
             match function[value].op {
                 Op::Get => function.alias(value, current[variable_of(function, value)]),
                 Op::Set => {
@@ -144,11 +160,9 @@ fn rename(function: &mut Function, dominators: &Dominators, phis: &Phis) {
                         std::mem::replace(&mut current[variable], function.operands(value)[0]);
                     writes.push((block, variable, hidden));
                 }
-                _ => return true,
+                _ => insts.push(value),
             }
-            false
-        });
-        insts.splice(..0, phis[block].iter().map(|&(_, phi)| phi));
+        }
         function[block].insts = insts;
 
         for &(target, position) in &outgoing[block] {
@@ -164,7 +178,7 @@ fn edges_into_phis(
     function: &Function,
     phis: &Phis,
 ) -> IndexVec<Block, SmallVec<[(Block, u32); 2]>> {
-    let mut outgoing = function.block_table(SmallVec::new());
+    let mut outgoing = function.new_block_table::<SmallVec<_>>();
     for target in function.blocks.indices().filter(|&block| !phis[block].is_empty()) {
         for (position, &source) in function[target].predecessors.iter().enumerate() {
             outgoing[source].push((target, position as u32));
