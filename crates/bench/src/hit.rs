@@ -1,6 +1,7 @@
 //! `shaderd-bench hit`
 
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use prost::Message;
@@ -14,7 +15,7 @@ use crate::processes::{Echo, Server};
 use crate::redis::Redis;
 use crate::rows::{Row, Target};
 use crate::samples::Samples;
-use crate::workload::{Item, spirv_bytes};
+use crate::workload::{self, Item, spirv_bytes};
 
 pub const SPIRV_BYTES: usize = 8192;
 
@@ -49,7 +50,8 @@ pub fn nearest_in_size(items: &[Item], size: usize) -> Result<(&Item, Vec<Module
     nearest.context("none of the shaders translates")
 }
 
-pub fn run(items: &[Item], options: &Options) -> Result<Vec<Row>> {
+pub fn run(paths: &[PathBuf], options: &Options) -> Result<Vec<Row>> {
+    let items = &workload::load(paths)?;
     let (item, modules) = nearest_in_size(items, options.size)?;
     println!("{:?}: {} bytes of SPIR-V\n", item.path, spirv_bytes(&modules));
 

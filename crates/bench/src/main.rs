@@ -1,5 +1,6 @@
 //! Measures shaderd beside a peer in the same run. `docs/performance.md` gives the method.
 
+mod all;
 mod cases;
 mod daemon;
 mod distinct;
@@ -23,46 +24,44 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::rows::Row;
-use crate::workload::Item;
 
 /// Measures shaderd beside its peers. Build it with --release.
 #[derive(Parser)]
 #[command(version)]
 enum Command {
+    /// Runs every comparison, and ends with a table of ratios and targets
+    All(Box<all::Options>),
     /// Times a repeated lookup in the client's own table, beside one in a hash map
     Draw(draw::Options),
     /// Times a warm hit through the daemon, beside a raw Unix socket and Redis
-    Hit(Serving<hit::Options>),
+    Hit(Measure<hit::Options>),
     /// Times streaming a collection, beside pipelined Redis and a file per entry
-    Stream(Serving<stream::Options>),
+    Stream(Measure<stream::Options>),
     /// Times pre-warming beside one thread's work, and hits meanwhile; and measures the disk
-    Prewarm(Serving<prewarm::Options>),
+    Prewarm(Measure<prewarm::Options>),
     /// Compares a large store with a small one
-    Scale(Serving<scale::Options>),
+    Scale(Measure<scale::Options>),
     /// Times the translation of each shader on one thread, beside another translator
     Translate(translation::Options),
     /// Times translated programs on the Vulkan device, beside their GLSL compiled directly
-    Run(run_time::Options),
+    Run(Measure<run_time::Options>),
     /// The other end of the raw socket
     #[command(hide = true)]
     Echo { socket: PathBuf },
 }
 
 #[derive(clap::Args)]
-struct Serving<T: clap::Args> {
-    /// Dump files, and folders of them, from which the workload is made
+struct Measure<T: clap::Args> {
+    /// Dump files, corpus cases, and folders of them
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     #[command(flatten)]
     options: T,
 }
 
-impl<T: clap::Args> Serving<T> {
-    fn run(&self, measure: fn(&[Item], &T) -> Result<Vec<Row>>) -> Result<()> {
-        let rows = measure(&workload::load(&self.paths)?, &self.options)?;
-        println!();
-        rows.iter().for_each(|row| println!("{row}"));
-        Ok(())
+impl<T: clap::Args> Measure<T> {
+    fn run(&self, measure: fn(&[PathBuf], &T) -> Result<Vec<Row>>) -> Result<()> {
+        measure(&self.paths, &self.options).map(|rows| rows::print(&rows))
     }
 }
 
@@ -72,13 +71,14 @@ fn main() -> Result<()> {
         eprintln!("this is a debug build, whose figures mean little");
     }
     match command {
+        Command::All(options) => all::run(&options).map(|rows| rows::print(&rows)),
         Command::Draw(options) => draw::run(&options),
-        Command::Hit(serving) => serving.run(hit::run),
-        Command::Stream(serving) => serving.run(stream::run),
-        Command::Prewarm(serving) => serving.run(prewarm::run),
-        Command::Scale(serving) => serving.run(scale::run),
+        Command::Hit(measure) => measure.run(hit::run),
+        Command::Stream(measure) => measure.run(stream::run),
+        Command::Prewarm(measure) => measure.run(prewarm::run),
+        Command::Scale(measure) => measure.run(scale::run),
         Command::Translate(options) => translation::run(&options),
-        Command::Run(options) => run_time::run(&options),
+        Command::Run(measure) => measure.run(run_time::run),
         Command::Echo { socket } => processes::serve_echo(&socket),
     }
 }

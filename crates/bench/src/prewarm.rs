@@ -15,7 +15,7 @@ use crate::distinct::{self, Distinct};
 use crate::processes::Server;
 use crate::rows::{Row, Target};
 use crate::samples::Samples;
-use crate::workload::{Item, spirv_bytes};
+use crate::workload::{self, Item, spirv_bytes};
 use crate::{daemon, hit};
 
 /// Between the hits of a game that goes on while its cache is filled.
@@ -31,7 +31,8 @@ pub struct Options {
     dump: NonZeroUsize,
 }
 
-pub fn run(items: &[Item], options: &Options) -> Result<Vec<Row>> {
+pub fn run(paths: &[PathBuf], options: &Options) -> Result<Vec<Row>> {
+    let items = &workload::load(paths)?;
     let (shaders, count) = (Distinct::new(items, usize::MAX)?, options.dump.get());
     let dump = tempfile::tempdir()?;
     let file = |number| dump.path().join(format!("{number:08}.dxbc"));

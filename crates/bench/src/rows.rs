@@ -22,6 +22,11 @@ impl Row {
     }
 }
 
+pub fn print(rows: &[Row]) {
+    println!();
+    rows.iter().for_each(|row| println!("{row}"));
+}
+
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { what, value, target } = self;

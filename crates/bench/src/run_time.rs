@@ -15,18 +15,17 @@ use shaderd_replay::guests::{self, Machine};
 use shaderd_replay::vulkan::{self, Gpu, Job, Pass, Restrictions, Targets};
 
 use crate::cases;
+use crate::rows::{Row, Target};
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Options {
-    /// Corpus cases, and toolchains' folders of them. Those whose program is tagged `benchmark` are run
-    #[arg(value_name = "PATH", required = true)]
-    paths: Vec<PathBuf>,
     /// Where to keep the compiled GLSL. glslangValidator is needed only for what is not there
     #[arg(long, value_name = "DIR")]
     glsl_spirv: Option<PathBuf>,
     /// How often the translation and the GLSL take turns
-    #[arg(long, default_value = "15")]
-    rounds: NonZeroU32,
+    #[arg(long, value_name = "N", default_value = "15")]
+    runs: NonZeroU32,
     /// The work is multiplied until the GLSL takes about this long
     #[arg(long, value_name = "MILLISECONDS", default_value_t = 10)]
     length: u64,
@@ -35,7 +34,8 @@ pub struct Options {
     cpu_time: bool,
 }
 
-pub fn run(options: &Options) -> Result<()> {
+/// Runs the cases whose program is tagged `benchmark`.
+pub fn run(paths: &[PathBuf], options: &Options) -> Result<Vec<Row>> {
     let temporary = tempfile::tempdir()?;
     let spirv = options.glsl_spirv.as_deref().unwrap_or(temporary.path());
     fs::create_dir_all(spirv).with_context(|| format!("cannot create {spirv:?}"))?;
@@ -51,7 +51,7 @@ pub fn run(options: &Options) -> Result<()> {
     );
 
     let (mut ratios, mut failures) = (BTreeMap::<_, Vec<_>>::new(), 0);
-    for folder in options.paths.iter().flat_map(|path| cases::find(path)) {
+    for folder in paths.iter().flat_map(|path| cases::find(path)) {
         let case = Case::load(&folder)?;
         if !case.program.tags.iter().any(|tag| tag == "benchmark") {
             continue;
@@ -73,14 +73,17 @@ pub fn run(options: &Options) -> Result<()> {
         }
     }
 
-    println!("\n{:16}{:>10}{:>16}{:>8}", "", "programs", "geometric mean", "worst");
-    for (toolchain, ratios) in &ratios {
-        let worst = ratios.iter().copied().fold(0.0, f64::max);
-        println!("{toolchain:16}{:10}{:16.2}{worst:8.2}", ratios.len(), geometric_mean(ratios));
-    }
     ensure!(failures == 0, "{failures} cases failed");
     ensure!(!ratios.is_empty(), "found no case that is tagged `benchmark`");
-    Ok(())
+    let rows = ratios.iter().flat_map(|(toolchain, ratios)| {
+        let worst = ratios.iter().copied().fold(0.0, f64::max);
+        [("geometric mean", geometric_mean(ratios), 1.1), ("worst", worst, 1.5)].map(
+            |(of, ratio, most)| {
+                Row::new(format!("Run time, {of}: {toolchain} / GLSL"), ratio, Target::AtMost(most))
+            },
+        )
+    });
+    Ok(rows.collect())
 }
 
 /// How many copies ran, and the least time of the translation and of the GLSL.
@@ -113,7 +116,7 @@ fn compare(
         copies = most.min(2 * copies);
     }
     let mut least = [Duration::MAX; 2];
-    for _ in 0..options.rounds.get() {
+    for _ in 0..options.runs.get() {
         for (least, job) in least.iter_mut().zip(&jobs) {
             *least = time(job, copies)?.min(*least);
         }

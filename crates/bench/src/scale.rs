@@ -1,6 +1,7 @@
 //! `shaderd-bench scale`
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -12,7 +13,7 @@ use crate::distinct::Distinct;
 use crate::processes::Server;
 use crate::rows::{Row, Target};
 use crate::samples::Samples;
-use crate::workload::Item;
+use crate::workload;
 
 /// Small shaders, so that a million fit on any disk and the index is what is measured.
 const SPIRV_BYTES: usize = 2048;
@@ -39,7 +40,8 @@ struct Subject {
     _home: TempDir,
 }
 
-pub fn run(items: &[Item], options: &Options) -> Result<Vec<Row>> {
+pub fn run(paths: &[PathBuf], options: &Options) -> Result<Vec<Row>> {
+    let items = &workload::load(paths)?;
     let shaders = Distinct::new(items, SPIRV_BYTES)?;
     let sizes = [options.store.get().div_ceil(SMALL_STORE_DIVISOR), options.store.get()];
     daemon::block_on(async {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::hint::black_box;
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -17,7 +17,7 @@ use crate::processes::Server;
 use crate::redis::Redis;
 use crate::rows::{self, Row};
 use crate::samples::Samples;
-use crate::workload::Item;
+use crate::workload;
 
 /// Commands that Redis is sent at once.
 const PIPELINE: usize = 100;
@@ -33,7 +33,8 @@ pub struct Options {
     streams: NonZeroUsize,
 }
 
-pub fn run(items: &[Item], options: &Options) -> Result<Vec<Row>> {
+pub fn run(paths: &[PathBuf], options: &Options) -> Result<Vec<Row>> {
+    let items = &workload::load(paths)?;
     let (shaders, count) = (Distinct::new(items, usize::MAX)?, options.collection.get());
     let home = tempfile::tempdir()?;
     let frames = (0..count).map(|number| frame(&shaders, number)).collect::<Result<Vec<_>>>()?;

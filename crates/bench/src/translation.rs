@@ -26,7 +26,13 @@ pub struct Options {
     /// path components are the same
     #[arg(long, value_name = "DIR", conflicts_with = "peer")]
     twins: Option<PathBuf>,
-    /// How often shaderd and the peer take turns
+    #[command(flatten)]
+    effort: Effort,
+}
+
+#[derive(clap::Args)]
+pub struct Effort {
+    /// How often shaderd and the other translator take turns
     #[arg(long, default_value = "3")]
     rounds: NonZeroU32,
     /// Passes over all files in each turn. The peer finds this in SHADERD_BENCH_PASSES
@@ -35,6 +41,18 @@ pub struct Options {
     /// Also list this many of the files that take shaderd longest
     #[arg(long, value_name = "N", default_value_t = 0)]
     slowest: usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum Beside<'a> {
+    Peer(&'a str),
+    Twins(&'a Path),
+}
+
+/// The other side's total over shaderd's.
+pub struct Ratios {
+    pub time: f64,
+    pub size: f64,
 }
 
 /// One file's translation.
@@ -47,24 +65,36 @@ pub struct Cost {
 /// The least cost seen for each file. `None` where it does not translate.
 type Costs = Vec<Option<Cost>>;
 
-pub fn run(options: &Options) -> Result<()> {
-    let items = workload::load(&options.paths)?;
-    let twins = options.twins.as_ref().map(|folder| twins(&items, folder)).transpose()?;
-    let other = options.peer.as_ref().map(|_| "peer").or(twins.as_ref().map(|_| "twins"));
+pub fn run(Options { paths, peer, twins, effort }: &Options) -> Result<()> {
+    let beside = peer.as_deref().map(Beside::Peer).or(twins.as_deref().map(Beside::Twins));
+    compare(paths, beside, effort).map(drop)
+}
+
+/// There are ratios if there is another side.
+pub fn compare(
+    paths: &[PathBuf],
+    beside: Option<Beside>,
+    effort: &Effort,
+) -> Result<Option<Ratios>> {
+    let items = workload::load(paths)?;
+    let (other, twins) = match beside {
+        Some(Beside::Twins(folder)) => ("twins", twins(&items, folder)?),
+        _ => ("peer", Vec::new()),
+    };
     let (mut ours, mut theirs) = (vec![None; items.len()], vec![None; items.len()]);
-    for _ in 0..options.rounds.get() {
-        for _ in 0..options.passes.get() {
+    for _ in 0..effort.rounds.get() {
+        for _ in 0..effort.passes.get() {
             keep_least(&mut ours, items.iter().map(measure));
-            keep_least(&mut theirs, twins.iter().flatten().map(|twin| measure(twin.as_ref()?)));
+            keep_least(&mut theirs, twins.iter().map(|twin| measure(twin.as_ref()?)));
         }
-        if let Some(command) = &options.peer {
-            keep_least(&mut theirs, peer::measure(command, &items, options.passes)?);
+        if let Some(Beside::Peer(command)) = beside {
+            keep_least(&mut theirs, peer::measure(command, &items, effort.passes)?);
         }
     }
 
     let count = |costs: &Costs| costs.iter().flatten().count();
     println!("{} files, of which shaderd translates {}", items.len(), count(&ours));
-    if let Some(other) = other {
+    if beside.is_some() {
         let translated = count(&theirs);
         let both = |(a, b): (&Option<Cost>, &Option<Cost>)| a.zip(*b).unzip();
         (ours, theirs) = ours.iter().zip(&theirs).map(both).unzip();
@@ -78,17 +108,16 @@ pub fn run(options: &Options) -> Result<()> {
     );
     let our_row = summary(&ours);
     print_row("shaderd", our_row, [1, 1, 1, 0]);
-    if let Some(other) = other {
+    let ratios = beside.map(|_| {
         let their_row = summary(&theirs);
+        let ratios = std::array::from_fn(|i| their_row[i] / our_row[i]);
         print_row(other, their_row, [1, 1, 1, 0]);
-        print_row(
-            &format!("{other} / shaderd"),
-            std::array::from_fn(|i| their_row[i] / our_row[i]),
-            [2; 4],
-        );
-    }
-    print_slowest(&items, &ours, options.slowest);
-    Ok(())
+        print_row(&format!("{other} / shaderd"), ratios, [2; 4]);
+        let [time, _, _, size] = ratios;
+        Ratios { time, size }
+    });
+    print_slowest(&items, &ours, effort.slowest);
+    Ok(ratios)
 }
 
 fn twins(items: &[Item], folder: &Path) -> Result<Vec<Option<Item>>> {
