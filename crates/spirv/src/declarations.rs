@@ -28,7 +28,7 @@ pub(crate) struct Declarations {
     types: [[Word; Scalar::VARIANTS.len()]; Type::Handle as usize],
     /// Other types, and vectors of constants, by their opcode and operands.
     interned: HashMap<[Word; 8], Word>,
-    buffers: HashMap<(Word, Option<u32>), Word>,
+    uniform_buffers: HashMap<(Word, u32), Word>,
     constants: HashMap<(Word, u64), Word>,
     capabilities: SmallVec<[Capability; 8]>,
     extensions: SmallVec<[&'static str; 4]>,
@@ -45,7 +45,7 @@ impl Declarations {
             last_id: 0,
             types: Default::default(),
             interned: HashMap::with_capacity(28),
-            buffers: HashMap::new(),
+            uniform_buffers: HashMap::new(),
             constants: HashMap::with_capacity(56),
             capabilities: SmallVec::from_slice(&[Capability::Shader]),
             extensions: SmallVec::new(),
@@ -148,8 +148,11 @@ impl Declarations {
     }
 
     /// A buffer that holds one array. Each type of element must have one `stride`.
+    ///
+    /// Storage buffers, which have no `length`, never share a type: NVIDIA's driver takes one
+    /// variable's `NonWritable` for all of that type, and moves their loads past their stores.
     pub fn buffer(&mut self, element: Word, stride: u32, length: Option<u32>) -> Word {
-        if let Some(&id) = self.buffers.get(&(element, length)) {
+        if let Some(&id) = length.and_then(|length| self.uniform_buffers.get(&(element, length))) {
             return id;
         }
         let array = match length.map(|length| self.word(length)) {
@@ -158,7 +161,7 @@ impl Declarations {
         };
         self.decorate(array, Decoration::ArrayStride, Some(stride));
         let id = self.block(array, &[0]);
-        self.buffers.insert((element, length), id);
+        self.uniform_buffers.extend(length.map(|length| ((element, length), id)));
         id
     }
 

@@ -190,3 +190,12 @@ fn image_instructions_fit_every_shape_or_refuse_it() {
     }
     insta::assert_snapshot!(table);
 }
+
+#[test]
+fn storage_buffers_share_no_type() {
+    let code = std::fs::read(corpus().join("guests/fxc5/buffer_access/compute.bin")).unwrap();
+    let text = disassemble(&spirv_for(&d3d_request(code, Host::default()).unwrap()).spirv);
+    let variables = text.lines().filter_map(|line| line.split_once("= OpVariable "));
+    let types = Vec::from_iter(variables.filter_map(|(_, it)| it.strip_suffix(" StorageBuffer")));
+    assert!(matches!(types[..], [read, written] if read != written), "{types:?}");
+}
