@@ -15,13 +15,12 @@ fn dxil_cases_give_their_expected_results() {
 }
 
 /// Lavapipe 26.2 crashes in its blending code at this width, whatever the shader, so the draws are
-/// left out. Its cache of compiled shaders does not tell widths apart.
+/// left out.
 #[test]
 fn what_shader_model_6_adds_gives_the_same_results_on_subgroups_of_16() {
     let mut names = model_6_cases();
     names.retain(|name| matches!(load(name).program.work, Work::Compute { .. }));
-    let rig = Rig::new().with_variable("LP_NATIVE_VECTOR_WIDTH", "512");
-    let run = rig.with_variable("MESA_SHADER_CACHE_DISABLE", "true").replay(&names, &[]);
+    let run = Rig::new().with_variable("LP_NATIVE_VECTOR_WIDTH", "512").replay(&names, &[]);
     run.assert_no_failure();
     assert_eq!((run.passed.len(), &run.passed), (17, &names));
 }

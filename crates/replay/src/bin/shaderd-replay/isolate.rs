@@ -38,6 +38,10 @@ pub fn start_all(options: &Options) -> Result<Vec<JoinHandle<Verdict>>> {
             command.arg(argument);
         }
         command.arg("--").arg(case);
+        // Lavapipe's disk cache would serve code that was compiled for another width.
+        if std::env::var_os("LP_NATIVE_VECTOR_WIDTH").is_some() {
+            command.env("MESA_SHADER_CACHE_DISABLE", "true");
+        }
         let slots = slots.clone();
         tokio::spawn(async move {
             let _slot = slots.acquire().await;
