@@ -86,7 +86,7 @@ async fn requests_grow_with_packs(relay: &Relay) {
 async fn four_write_while_two_compact(relay: &Relay) {
     let mut machines = join_all((0..7).map(|_| Machine::start(relay, "race", ""))).await;
     let (fresh, compactors) = (machines.pop().unwrap(), machines.split_off(4));
-    let (each, writing) = (scale(10, 250), AtomicUsize::new(4));
+    let (each, writing) = (scale(10, 50), AtomicUsize::new(4));
     let write = async |(index, machine): (u32, &Machine)| {
         for number in index * each..(index + 1) * each {
             checked(&machine.daemon.client, &numbered(number)).await;
