@@ -2,16 +2,13 @@
 
 use hashbrown::HashMap;
 use shaderd_guest::{Dimension, Failure, Setting, Source};
+use shaderd_ir::sampling::{Texel, Values, axes, components};
+use shaderd_ir::trace::{Id, Term, Terms};
 use shaderd_ir::{Op, Type, Value};
-use smallvec::SmallVec;
 
-use super::terms::{Id, Term, Terms};
-use super::trace::trace;
+use super::handles::{evaluate, trace};
 use crate::decode::{Instruction, Register};
 use crate::lift::{Lifted, Lifter};
-
-pub(super) type Values = SmallVec<[Value; 4]>;
-pub(super) type Texel = [Value; 4];
 
 /// What an instruction takes its image to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,14 +38,6 @@ impl Target {
     /// The components of a position within one layer.
     pub fn axes(self) -> usize {
         axes(self.dimension)
-    }
-}
-
-pub(super) fn axes(dimension: Dimension) -> usize {
-    match dimension {
-        Dimension::Buffer | Dimension::D1 => 1,
-        Dimension::D2 => 2,
-        Dimension::D3 | Dimension::Cube => 3,
     }
 }
 
@@ -145,7 +134,8 @@ fn enqueue(
             Some(handle) => trace(l, &mut terms, handle, values[0])?,
             None => bound_handle(l, &mut terms, i).into_iter().collect(),
         };
-        let build = |l: &mut Lifter, id| build(l, &terms.source(id)?, &operands);
+        let build =
+            |l: &mut Lifter, id| build(l, &Source::Expression(terms.expression(&[id])?), &operands);
         let texel = match (&handles[..], operands.handle) {
             (&[only], _) => build(l, only)?,
             ([_, ..], Some(handle)) => choose(l, &terms, &handles, handle, build)?,
@@ -157,7 +147,7 @@ fn enqueue(
         true => l.defer_effect(i, Type::Vec4, &values, finish),
         false => l.defer(i, Type::Vec4, &values, finish),
     };
-    components(l, texel)
+    components(&mut l.b, texel)
 }
 
 /// `None` while it is unknown which buffer holds the handles.
@@ -181,7 +171,7 @@ fn choose(
     for (index, &candidate) in candidates.iter().enumerate() {
         let mut otherwise = after;
         if index + 1 < candidates.len() {
-            let value = terms.build(l, candidate, &mut built)?;
+            let value = evaluate(l, terms, candidate, &mut built)?;
             let (is_it, inside) = (l.b.op(Op::IEq, &[handle, value]), l.b.function.add_block());
             otherwise = l.b.function.add_block();
             l.b.branch(is_it, inside, otherwise);
@@ -193,16 +183,6 @@ fn choose(
         l.b.switch_to(otherwise);
     }
     Ok(results.map(|result| l.b.read(result)))
-}
-
-pub(super) fn components(l: &mut Lifter, vector: Value) -> Texel {
-    [0, 1, 2, 3].map(|component| l.b.extract(vector, component))
-}
-
-/// `values`, cut or filled up with zeros to `count`.
-pub(super) fn fit(l: &mut Lifter, values: &[Value], count: usize) -> Values {
-    let zeros = std::iter::repeat(l.b.word(0));
-    values.iter().copied().chain(zeros).take(count).collect()
 }
 
 /// `op` is [`Op::UBitExtract`] or [`Op::SBitExtract`].

@@ -5,10 +5,10 @@ use shaderd_guest::{
     Answer, Class, Count, Descriptor, Dimension, Failure, ImageShape, Question, Scalar, Slot,
     Source, TexelFormat,
 };
-use shaderd_ir::{Op, Resource, ResourceId, Type, Value};
+use shaderd_ir::sampling::{Image, unfolded};
+use shaderd_ir::{Resource, ResourceId, Value};
 
-use super::access::{Target, Values, axes};
-use super::scale::Scale;
+use super::access::Target;
 use crate::lift::{Lifted, Lifter};
 
 /// The slots below it are for global memory.
@@ -24,67 +24,6 @@ pub(in crate::lift) struct State {
     pub(super) scales: Option<ResourceId>,
     /// For each image whose shape is an open question.
     pub(in crate::lift) stand_ins: HashMap<Source, ImageShape>,
-}
-
-/// One view of a guest's image.
-#[derive(Clone, Copy)]
-pub(super) struct Image {
-    pub handle: Value,
-    pub shape: ImageShape,
-    /// Whether it has levels and can be sampled.
-    pub is_filterable: bool,
-}
-
-impl Image {
-    pub fn axes(self) -> usize {
-        axes(self.shape.dimension)
-    }
-
-    /// The components of its size that shrink from level to level.
-    pub fn extents(self) -> usize {
-        if self.shape.dimension == Dimension::Cube { 2 } else { self.axes() }
-    }
-
-    /// Its extents at a level that exists, and then its layers if it is an array.
-    pub fn size(self, l: &mut Lifter, level: Value) -> Values {
-        let count = self.extents() + usize::from(self.shape.arrayed);
-        let level = if self.is_filterable { level } else { Value::ABSENT };
-        let size = l.b.inst(Op::Size, Type::of_words(count), 0, &[self.handle, level]);
-        (0..count).map(|axis| l.b.extract(size, axis)).collect()
-    }
-
-    /// Like [`Self::size`], in the guest's texels.
-    pub fn guest_size(self, l: &mut Lifter, level: Value) -> Values {
-        let mut size = self.size(l, level);
-        if let Some(scale) = self.scale(l) {
-            size[..2].iter_mut().for_each(|extent| *extent = scale.guest_extent(l, *extent));
-        }
-        size
-    }
-
-    /// Only a 2D texture can have one.
-    pub fn scale(self, l: &mut Lifter) -> Option<Scale> {
-        let Resource::Bound { slot, .. } = l.module.resources[l.b.function.resource(self.handle)]
-        else {
-            return None;
-        };
-        let can_scale = slot.class == Class::ReadOnly && self.shape.dimension == Dimension::D2;
-        can_scale.then(|| Scale::of_slot(l, slot.index))
-    }
-
-    pub fn levels(self, l: &mut Lifter) -> Value {
-        if self.is_filterable { l.b.op(Op::Levels, &[self.handle]) } else { l.b.word(1) }
-    }
-
-    /// `level`, or the last one if there are fewer.
-    pub fn existing_level(self, l: &mut Lifter, level: Value) -> Value {
-        if l.b.function.bits(level) == Some(0) {
-            return level;
-        }
-        let levels = self.levels(l);
-        let last = l.b.op_word(Op::ISub, levels, 1);
-        l.b.op(Op::UMin, &[level, last])
-    }
 }
 
 /// The shape of the image. Until the client has said, it is what the instruction expects.
@@ -105,14 +44,6 @@ pub(super) fn shape(l: &mut Lifter, source: &Source, expected: Target) -> Lifted
         return Err(Failure::malformed(format!("no image has the shape given for {source}")));
     }
     Ok(shape)
-}
-
-/// To an instruction that gives no direction, the faces of a cube are layers.
-pub(super) fn unfolded(shape: ImageShape) -> ImageShape {
-    match shape.dimension {
-        Dimension::Cube => ImageShape { dimension: Dimension::D2, arrayed: true, ..shape },
-        _ => shape,
-    }
 }
 
 pub(super) fn format(l: &mut Lifter, source: &Source) -> Option<TexelFormat> {

@@ -2,12 +2,12 @@
 
 use shaderd_guest::Dimension::{Cube, D1, D2, D3};
 use shaderd_guest::Failure;
+use shaderd_ir::sampling::{Values, unfolded};
 use shaderd_ir::{Op, Value};
 
-use super::access::{self, Operands, Run, Target, Values, field};
-use super::filter::Sampling;
+use super::access::{self, Operands, Run, Target, field};
 use super::results::Results;
-use super::{bindings, fetch};
+use super::{bindings, fetch, filter};
 use crate::decode::{Form, Instruction};
 use crate::lift::{Lifted, Lifter};
 
@@ -204,10 +204,10 @@ fn sample(
     gathered: Option<u32>,
 ) -> Lifted {
     let words = access::read(l, i, operands, move |l, source, operands| {
-        let sampling = Sampling::new(l, source, target, operands)?;
+        let sampling = filter::prepare(l, source, target, operands)?;
         let texel = match gathered {
-            Some(component) => sampling.gather(l, component),
-            None => sampling.sample(l),
+            Some(component) => filter::gather(l, &sampling, operands, component),
+            None => filter::sample(l, &sampling, operands),
         };
         Ok(results.pack(l, texel, sampling.image.shape.scalar))
     });
@@ -224,7 +224,7 @@ fn load(
     clamps: bool,
 ) -> Lifted {
     let words = access::read(l, i, operands, move |l, source, operands| {
-        let shape = bindings::unfolded(bindings::shape(l, source, target)?);
+        let shape = unfolded(bindings::shape(l, source, target)?);
         if let Some(stand_in) = l.textures.stand_ins.get_mut(source) {
             stand_in.multisampled |= operands.sample.is_some();
         }

@@ -9,12 +9,11 @@ mod bindings;
 mod fetch;
 mod filter;
 mod forms;
+mod handles;
 mod queries;
 mod results;
 mod scale;
 mod surfaces;
-mod terms;
-mod trace;
 
 pub(super) use self::bindings::State;
 use super::Handler;

@@ -2,12 +2,12 @@
 
 use shaderd_guest::{Dimension, Failure, Scalar, Source};
 use shaderd_ir::Op;
+use shaderd_ir::sampling::{Texel, to_integer};
 
-use super::access::{self, Operands, Run, Target, Texel, bound_index, refuse_if_used};
-use super::bindings;
-use super::filter::{Sampling, to_integer};
+use super::access::{self, Operands, Run, Target, bound_index, refuse_if_used};
 use super::forms::{is_bindless, leading};
 use super::results::Results;
+use super::{bindings, filter, scale};
 use crate::decode::Instruction;
 use crate::lift::{Lifted, Lifter};
 
@@ -49,10 +49,10 @@ fn size(l: &mut Lifter, i: Instruction, source: &Source, operands: &Operands) ->
         true => bindings::surface(l, source, shape, None, false)?,
         false => bindings::texture(l, source, shape)?,
     };
-    let level = image.existing_level(l, level);
-    let (size, one) = (image.guest_size(l, level), l.b.word(1));
+    let (level, scale) = (image.existing_level(&mut l.b, level), scale::factor(l, image));
+    let (size, one) = (image.guest_size(&mut l.b, level, scale), l.b.word(1));
     let [x, y, z] = [0, 1, 2].map(|axis| size.get(axis).copied().unwrap_or(one));
-    Ok([x, y, z, image.levels(l)])
+    Ok([x, y, z, image.levels(&mut l.b)])
 }
 
 fn samples(l: &mut Lifter, source: &Source, _: &Operands) -> Lifted<Texel> {
@@ -69,10 +69,10 @@ pub(super) fn tmml(l: &mut Lifter, i: Instruction) -> Lifted {
     let target = Target::of(i)?;
     let (operands, _) = leading(l, i, target);
     let [free, clamped, ..] = access::read(l, i, operands, move |l, source, operands| {
-        let levels = Sampling::new(l, source, target, operands)?.implicit_levels(l);
-        let [clamped, free] = levels.map(|level| {
+        let sampling = filter::prepare(l, source, target, operands)?;
+        let [clamped, free] = filter::implicit_levels(l, &sampling).map(|level| {
             let steps = l.b.op_word(Op::FMul, level, 256_f32.to_bits());
-            to_integer(l, Op::RoundEven, steps, i16::MIN.into(), i16::MAX.into())
+            to_integer(&mut l.b, Op::RoundEven, steps, i16::MIN.into(), i16::MAX.into())
         });
         Ok([free, clamped, free, clamped])
     });

@@ -2,9 +2,9 @@
 
 use shaderd_guest::{Failure, Scalar};
 use shaderd_ir::arithmetic::Rounding;
+use shaderd_ir::sampling::{Texel, Values, fit};
 use shaderd_ir::{Op, Value};
 
-use super::access::{Texel, Values, fit};
 use crate::decode::{Instruction, Register};
 use crate::lift::{HALF_NAN, Lifted, Lifter};
 
@@ -62,7 +62,7 @@ impl Results {
         if self.halves {
             words = words.chunks(2).map(|pair| pack_halves(l, pair, scalar)).collect();
         }
-        let words = fit(l, &words, 4);
+        let words = fit(&mut l.b, &words, 4);
         [0, 1, 2, 3].map(|index| words[index])
     }
 

@@ -3,10 +3,11 @@
 //! Bytes are reached through a view of unsigned integers with the image's size of texel.
 
 use shaderd_guest::{Dimension, Failure, Feature, Scalar, Source, TexelFormat};
+use shaderd_ir::sampling::{Image, Texel, Values, components, fit};
 use shaderd_ir::{Op, Type, Value};
 
-use super::access::{self, Operands, Run, Target, Texel, Values, bound_index, components, fit};
-use super::bindings::{self, Image, View};
+use super::access::{self, Operands, Run, Target, bound_index};
+use super::bindings::{self, View};
 use super::results::Results;
 use super::{fetch, forms};
 use crate::decode::Instruction;
@@ -172,7 +173,7 @@ pub(super) fn load(l: &mut Lifter, i: Instruction) -> Lifted {
 
 pub(super) fn load_texel(l: &mut Lifter, place: [Value; 2]) -> Texel {
     let texel = l.b.inst(Op::Load, Type::Vec4, 0, &place);
-    components(l, texel)
+    components(&mut l.b, texel)
 }
 
 fn load_raw(l: &mut Lifter, surface: Surface, bytes: &Bytes, raw: Raw) -> Texel {
@@ -229,7 +230,7 @@ pub(super) fn store(l: &mut Lifter, i: Instruction) -> Lifted {
 }
 
 fn store_texel(l: &mut Lifter, [image, address]: [Value; 2], data: &[Value]) {
-    let data = fit(l, data, 4);
+    let data = fit(&mut l.b, data, 4);
     let texel = l.b.vector(&data);
     l.b.op(Op::Store, &[image, address, texel]);
 }
