@@ -1,7 +1,7 @@
 //! Other users, and names that try to be more than text.
 
 use std::fs;
-use std::io::{ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::thread;
 
@@ -28,7 +28,9 @@ fn as_nobody<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 #[tokio::test]
 async fn another_user_reaches_neither_socket_nor_store_even_after_a_careless_chmod() {
     if !geteuid().is_root() {
-        return assert!(std::env::var_os("SHADERD_SOAK").is_none(), "this test needs root");
+        assert!(std::env::var_os("SHADERD_SOAK").is_none(), "this test needs root");
+        // Not `eprintln!`, which the harness would swallow.
+        return writeln!(io::stderr(), "NOT RUN, as it needs root: another user's access").unwrap();
     }
     let sandbox = Sandbox::new();
     let chmod =
