@@ -134,12 +134,14 @@ impl<'f> Builder<'f> {
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         match (ty, u32::try_from(bits)) {
             (Type::B32, Ok(word)) => self.word(word),
+            (Type::Bool, Ok(bit @ (0 | 1))) => self.bool(bit != 0),
             _ => self.function.floating(Op::Const, ty, bits),
         }
     }
 
+    #[inline]
     pub fn bool(&mut self, value: bool) -> Value {
-        self.constant(Type::Bool, value.into())
+        self.function.bool(value)
     }
 
     #[inline]
@@ -171,7 +173,27 @@ impl<'f> Builder<'f> {
     }
 
     /// An operation whose type follows from its operands, and that needs no immediate.
+    #[inline]
     pub fn op(&mut self, op: Op, operands: &[Value]) -> Value {
+        match *operands {
+            [x, y] => self.binary(op, x, y),
+            _ => self.other(op, operands),
+        }
+    }
+
+    /// Most have two operands, and knowing that unrolls all that follows.
+    #[inline(never)]
+    fn binary(&mut self, op: Op, x: Value, y: Value) -> Value {
+        self.typed(op, &[x, y])
+    }
+
+    #[inline(never)]
+    fn other(&mut self, op: Op, operands: &[Value]) -> Value {
+        self.typed(op, operands)
+    }
+
+    #[inline(always)]
+    fn typed(&mut self, op: Op, operands: &[Value]) -> Value {
         let ty = match op.result() {
             Form::Void => Type::Void,
             Form::Bool => Type::Bool,
@@ -183,7 +205,7 @@ impl<'f> Builder<'f> {
             }
             _ => Type::B32,
         };
-        self.inst(op, ty, (self.precise && op.can_be_precise()).into(), operands)
+        self.fold_or_append(op, ty, (self.precise && op.can_be_precise()).into(), operands)
     }
 
     /// An operation whose second operand is a 32-bit constant.
@@ -224,11 +246,19 @@ impl<'f> Builder<'f> {
         }
     }
 
-    #[inline]
     pub fn inst(&mut self, op: Op, ty: Type, imm: u64, operands: &[Value]) -> Value {
-        fold(self, op, ty, imm, operands).unwrap_or_else(|| self.append(op, ty, imm, operands))
+        self.fold_or_append(op, ty, imm, operands)
     }
 
+    #[inline(always)]
+    fn fold_or_append(&mut self, op: Op, ty: Type, imm: u64, operands: &[Value]) -> Value {
+        match fold(self, op, ty, imm, operands) {
+            Some(simpler) => simpler,
+            None => self.append(op, ty, imm, operands),
+        }
+    }
+
+    #[inline(always)]
     pub(crate) fn append(&mut self, op: Op, ty: Type, imm: u64, operands: &[Value]) -> Value {
         let value = self.function.create(op, ty, imm, operands);
         self.place(value);
@@ -236,7 +266,7 @@ impl<'f> Builder<'f> {
     }
 
     /// Appends an instruction that a [`Rewrite`](crate::Rewrite) has taken out.
-    #[inline]
+    #[inline(always)]
     pub fn place(&mut self, value: Value) {
         let insts = &mut self.function[self.block].insts;
         if insts.len() == insts.capacity() {

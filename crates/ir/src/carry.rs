@@ -16,7 +16,7 @@ pub(crate) fn new_variable(function: &mut Function, ty: Type) -> Variable {
 
 /// Sets a variable at the end of a block.
 pub(crate) fn set(function: &mut Function, block: Block, variable: Variable, value: Value) {
-    let set = function.create(Op::Set, Type::Void, variable.raw().into(), &[value]);
+    let set = function.create_set(variable, value);
     function[block].insts.push(set);
 }
 
@@ -33,10 +33,15 @@ pub(crate) fn phis_to_variables(
     dead_in: impl Fn(Block) -> Option<Block>,
 ) {
     for &block in blocks {
-        for index in 0..function.phis(block).count() {
+        let count = function.phis(block).count();
+        // Where a predecessor is that block, it sets the variable anyway.
+        let is_apart =
+            |earlier: &Block| count > 0 && !function[block].predecessors.contains(earlier);
+        let earlier = dead_in(block).filter(is_apart);
+        for index in 0..count {
             let phi = function[block].insts[index];
             let variable = new_variable(function, function[phi].ty);
-            if let Some(earlier) = dead_in(block) {
+            if let Some(earlier) = earlier {
                 set(function, earlier, variable, function.variables[variable]);
             }
             for edge in 0..function[block].predecessors.len() {

@@ -33,7 +33,7 @@ fn integer(op: Op, [a, b, c, d]: [u32; 4]) -> Option<u32> {
         Op::SMulHigh => ((i64::from(signed_a) * i64::from(signed_b)) >> 32) as u32,
         Op::UDiv => a.checked_div(b).unwrap_or(ARBITRARY),
         Op::URem => a.checked_rem(b).unwrap_or(ARBITRARY),
-        Op::UMin => a.min(b),
+        Op::UMin | Op::Confine => a.min(b),
         Op::UMax => a.max(b),
         Op::SMin => signed_a.min(signed_b) as u32,
         Op::SMax => signed_a.max(signed_b) as u32,

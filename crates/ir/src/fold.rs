@@ -27,11 +27,27 @@ pub(crate) fn fold(
         [x] => unary(b, op, imm, x),
         [x, y] => pair(b, op, ty, imm, x, y),
         [condition, x, y] if op == Op::Select => select(b, condition, x, y),
+        // The offset can only be 0.
+        [x, _, width] if matches!(op, Op::UBitExtract | Op::SBitExtract) => {
+            (b.function.bits(width) == Some(32)).then_some(x)
+        }
         _ => None,
     }
 }
 
+/// Few pairs fold. Each rule needs equal operands, or one whose operation is listed here.
+#[inline(always)]
 fn pair(b: &mut Builder, op: Op, ty: Type, imm: u64, x: Value, y: Value) -> Option<Value> {
+    let is_telling = |value: Value| {
+        matches!(
+            b.function[value].op,
+            Op::Const | Op::Select | Op::Shl | Op::INeg | Op::FNeg | Op::Low
+        )
+    };
+    if x == y || is_telling(x) || is_telling(y) { telling_pair(b, op, ty, imm, x, y) } else { None }
+}
+
+fn telling_pair(b: &mut Builder, op: Op, ty: Type, imm: u64, x: Value, y: Value) -> Option<Value> {
     let (x, y) = if b.function.bits(x).is_some() && op.is_commutative() { (y, x) } else { (x, y) };
     let by_constant = b.function.bits(y).and_then(|bits| with_constant(b, op, x, y, bits));
     by_constant.or_else(|| binary(b, op, ty, imm, x, y))
@@ -187,7 +203,7 @@ fn binary(b: &mut Builder, op: Op, ty: Type, imm: u64, x: Value, y: Value) -> Op
 /// or in a sum, where `p` and `q` agree in their low halves, which are all that the shift keeps.
 fn join_products(b: &mut Builder, shifted: Value, rest: Value) -> Option<Value> {
     let f = &*b.function;
-    let cross = operand_beside(f, shifted, Op::Shl, 16)?;
+    let cross = operand_beside(f, shifted, Op::Shl, 16).filter(|&it| f[it].op == Op::IMul)?;
     let alone = std::iter::once([rest, Value::ABSENT]);
     let (upper, lower, q, addend) =
         alone.chain(both_ways(f, rest, Op::IAdd)).find_map(|[product, addend]| {
@@ -232,8 +248,9 @@ fn both_ways(f: &Function, value: Value, op: Op) -> impl Iterator<Item = [Value;
 
 /// The `x` of a `value` that is `x op constant`.
 fn operand_beside(f: &Function, value: Value, op: Op, constant: u64) -> Option<Value> {
-    let orders = if op.is_commutative() { 2 } else { 1 };
-    both_ways(f, value, op).take(orders).find(|&[_, y]| f.bits(y) == Some(constant)).map(|[x, _]| x)
+    let (true, &[x, y]) = (f[value].op == op, f.operands(value)) else { return None };
+    let is_swapped = || op.is_commutative() && f.bits(x) == Some(constant);
+    if f.bits(y) == Some(constant) { Some(x) } else { is_swapped().then_some(y) }
 }
 
 /// The two words whose low halves make up `value`.

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut, Range};
 
 use hashbrown::HashMap;
-use index_vec::{IndexVec, define_index_type, index_vec};
+use index_vec::{IndexSlice, IndexVec, define_index_type, index_vec};
 use shaderd_guest::Failure;
 use smallvec::SmallVec;
 
@@ -190,12 +190,15 @@ pub struct Function {
     insts: IndexVec<Value, Inst>,
     operands: Vec<Value>,
     floating: HashMap<(Op, Type, u64), Value>,
-    /// A short cut to the most frequent constants. Absent until they are made.
-    small_words: [Value; 33],
+    /// Short cuts to constants, which are absent at first: false and true, and words by their hash.
+    bools: [Value; 2],
+    recent_words: [Value; 64],
     /// In a structured function, a construct's blocks lie between its header and its merge.
     pub blocks: IndexVec<Block, BlockData>,
     /// What each variable holds before it is first set.
     pub(crate) variables: IndexVec<Variable, Value>,
+    /// Writes of variables that SSA has removed. Nothing refers to them, so they can serve again.
+    pub(crate) spare_sets: Vec<Value>,
 }
 
 impl Default for Function {
@@ -204,9 +207,11 @@ impl Default for Function {
             insts: IndexVec::new(),
             operands: Vec::new(),
             floating: HashMap::new(),
-            small_words: [Value::ABSENT; 33],
+            bools: [Value::ABSENT; 2],
+            recent_words: [Value::ABSENT; 64],
             blocks: index_vec![BlockData::default()],
             variables: IndexVec::new(),
+            spare_sets: Vec::new(),
         };
         function.create(Op::Absent, Type::Void, 0, &[]);
         function
@@ -298,10 +303,19 @@ impl Function {
     }
 
     /// Makes an instruction that is in no block yet.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn create(&mut self, op: Op, ty: Type, imm: u64, operands: &[Value]) -> Value {
         let inst = self.with_operands(op, ty, imm, operands);
         self.insts.push(inst)
+    }
+
+    pub(crate) fn create_set(&mut self, variable: Variable, value: Value) -> Value {
+        let Some(set) = self.spare_sets.pop() else {
+            return self.create(Op::Set, Type::Void, variable.raw().into(), &[value]);
+        };
+        self.insts[set].imm = variable.raw().into();
+        self.operands[self.insts[set].first_operand as usize] = value;
+        set
     }
 
     /// Its operands are absent at first.
@@ -317,7 +331,7 @@ impl Function {
         self.insts[value] = self.with_operands(op, self[value].ty, imm, operands);
     }
 
-    #[inline]
+    #[inline(always)]
     fn with_operands(&mut self, op: Op, ty: Type, imm: u64, operands: &[Value]) -> Inst {
         let first_operand = self.operands.len() as u32;
         // Copies of a known length need no call of `memcpy`.
@@ -349,12 +363,20 @@ impl Function {
 
     #[inline]
     pub(crate) fn word(&mut self, bits: u32) -> Value {
-        if let Some(known) = self.small_words.get(bits as usize).and_then(|it| it.present()) {
-            return known;
+        let slot = bits.wrapping_mul(0x9e37_79b9) as usize >> 26;
+        let known = self.recent_words[slot];
+        if known == Value::ABSENT || self[known].imm != bits.into() {
+            self.recent_words[slot] = self.floating(Op::Const, Type::B32, bits.into());
         }
-        let value = self.floating(Op::Const, Type::B32, bits.into());
-        self.small_words.get_mut(bits as usize).into_iter().for_each(|slot| *slot = value);
-        value
+        self.recent_words[slot]
+    }
+
+    #[inline]
+    pub(crate) fn bool(&mut self, bit: bool) -> Value {
+        if self.bools[usize::from(bit)] == Value::ABSENT {
+            self.bools[usize::from(bit)] = self.floating(Op::Const, Type::Bool, bit.into());
+        }
+        self.bools[usize::from(bit)]
     }
 
     pub(crate) fn undefined(&mut self, ty: Type) -> Value {
@@ -368,10 +390,11 @@ impl Function {
     }
 
     /// Also shows `visit` each operand.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn resolve_each_operand(&mut self, value: Value, mut visit: impl FnMut(Value)) {
-        for operand in &mut self.operands[self.insts[value].operand_range()] {
-            resolve(&mut self.insts, operand);
+        let insts = self.insts.as_mut_slice();
+        for operand in &mut self.operands[insts[value].operand_range()] {
+            resolve(insts, operand);
             visit(*operand);
         }
     }
@@ -409,7 +432,7 @@ impl Function {
 
 /// Replaces an alias by what it stands for.
 #[inline]
-fn resolve(insts: &mut IndexVec<Value, Inst>, value: &mut Value) {
+fn resolve(insts: &mut IndexSlice<Value, [Inst]>, value: &mut Value) {
     while insts[*value].op == Op::Alias {
         let next = Value::from_raw_unchecked(insts[*value].imm as u32);
         // Halving the path keeps long chains from being walked twice.

@@ -18,6 +18,7 @@ pub mod limits;
 mod module;
 mod op;
 pub mod passes;
+mod predication;
 mod rewrite;
 pub mod sampling;
 mod ssa;
@@ -37,5 +38,7 @@ pub use module::{
     Primitives, Resource, ResourceId, Sampling, Strip,
 };
 pub use op::{Atomic, Barrier, Derivative, Effect, Form, Op};
+pub use predication::{Guard, Predication};
 pub use rewrite::Rewrite;
+pub use ssa::to_ssa;
 pub use verify::verify;

@@ -191,6 +191,12 @@ impl Resource {
         }
     }
 
+    /// Whether it is an array that a driver would keep in registers, given constant addresses:
+    /// up to 32 words, and one that takes stray stores.
+    pub fn fits_registers(&self) -> bool {
+        matches!(self, Self::Local { words: ..=33 })
+    }
+
     pub fn image_shape(&self) -> Option<ImageShape> {
         match self.descriptor()? {
             Descriptor::SampledImage { shape } | Descriptor::StorageImage { shape, .. } => {

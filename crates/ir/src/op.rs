@@ -113,6 +113,9 @@ ops! {
     /// Of unsigned integers of 64 bits, each as two words.
     LongDivide "long_divide" (Ints Ints) Ints Pure,
     UMin "umin" (Int Int) Int Pure,
+    /// Keeps an address inside an array, whose last is the second operand, a constant. One that is
+    /// outside becomes any that is inside, or else its access gives zero and does nothing.
+    Confine "confine" (Int Int) Int Pure,
     UMax "umax" (Int Int) Int Pure,
     SMin "smin" (Int Int) Int Pure,
     SMax "smax" (Int Int) Int Pure,

@@ -10,8 +10,10 @@ pub struct Rewrite {
     /// Each old block ends in the last of the pieces that it has been split into.
     last_piece: IndexVec<Block, Block>,
     started: usize,
-    insts: std::vec::IntoIter<Value>,
+    /// What is left of the current block, last first.
+    insts: Vec<Value>,
     terminator: Terminator,
+    has_aliases: bool,
 }
 
 impl Rewrite {
@@ -20,17 +22,23 @@ impl Rewrite {
         Self {
             last_piece,
             started: 0,
-            insts: Vec::new().into_iter(),
+            insts: Vec::new(),
+            has_aliases: false,
             terminator: Terminator::Unreachable,
         }
     }
 
+    #[inline]
     pub fn next(&mut self, b: &mut Builder) -> Option<Value> {
-        loop {
-            if let Some(value) = self.insts.next() {
-                b.function.resolve_operands(value);
-                return Some(value);
-            }
+        let value = self.insts.pop().or_else(|| self.next_block(b))?;
+        if self.has_aliases {
+            b.function.resolve_operands(value);
+        }
+        Some(value)
+    }
+
+    fn next_block(&mut self, b: &mut Builder) -> Option<Value> {
+        while self.insts.is_empty() {
             if let Some(finished) = self.started.checked_sub(1) {
                 let last = b.block();
                 self.last_piece[finished] = last;
@@ -43,20 +51,24 @@ impl Rewrite {
             let block = Block::new(self.started);
             self.started += 1;
             b.switch_to(block);
-            self.insts = std::mem::take(&mut b.function[block].insts).into_iter();
+            self.insts.extend(b.function[block].insts.drain(..).rev());
             self.terminator = std::mem::take(&mut b.function[block].terminator);
         }
+        self.insts.pop()
     }
 
     /// Gives the users of an instruction that was not placed again another value.
-    pub fn replace(&self, b: &mut Builder, old: Value, new: Value) {
+    pub fn replace(&mut self, b: &mut Builder, old: Value, new: Value) {
+        self.has_aliases = true;
         b.function.alias(old, new);
     }
 
     /// Like [`Self::replace`] for each pair, once there is no instruction left.
     pub fn substitute(function: &mut Function, pairs: &[(Value, Value)]) {
         pairs.iter().for_each(|&(old, new)| function.alias(old, new));
-        function.resolve_aliases();
+        if !pairs.is_empty() {
+            function.resolve_aliases();
+        }
     }
 
     fn finish(&self, b: &mut Builder) {
@@ -67,6 +79,8 @@ impl Rewrite {
                 .iter_mut()
                 .for_each(|source| *source = self.last_piece[*source]);
         }
-        b.function.resolve_aliases();
+        if self.has_aliases {
+            b.function.resolve_aliases();
+        }
     }
 }

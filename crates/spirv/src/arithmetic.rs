@@ -9,6 +9,9 @@ use crate::body::{Ids, Writer};
 impl Writer<'_, '_> {
     pub fn arithmetic(&mut self, value: Value) -> Result<(), Failure> {
         let Inst { op, ty, imm, .. } = self.function[value];
+        if op == Op::SMax && self.absolute_value(value) {
+            return Ok(());
+        }
         self.note_floats(value);
         let extended = extended_instruction(op);
         let Some(instruction) = core_instruction(op).or(extended.and(Some(Spv::ExtInst))) else {
@@ -19,7 +22,13 @@ impl Writer<'_, '_> {
             self.code.add(self.declare.extended_instructions());
             self.code.add(extended as Word);
         }
-        self.add_operands(value);
+        if op == Op::FEq && self.function.bits(self.function.operands(value)[0]).is_some() {
+            // NVIDIA's driver knows Direct3D 9's multiplication only with the zero on the right.
+            let operands = [1, 0].map(|index| self.operand(value, index));
+            operands.into_iter().for_each(|id| self.code.add(id));
+        } else {
+            self.add_operands(value);
+        }
         match op {
             Op::Extract => self.code.add(imm as Word),
             Op::ToHalf => self.uses.float16 = true,
@@ -31,6 +40,25 @@ impl Writer<'_, '_> {
             self.declare.decorate(id, Decoration::NoContraction, None);
         }
         Ok(())
+    }
+
+    /// Writes the greater of a word and its negation as such, if the maximum is that. NVIDIA's
+    /// compiler (driver 580) loses the negation when it joins this maximum with another.
+    fn absolute_value(&mut self, maximum: Value) -> bool {
+        let function = self.function;
+        let negated = |value: Value| match (function[value].op, function.operands(value)) {
+            (Op::INeg, &[word]) => Some(word),
+            (Op::ISub, &[zero, word]) if function.bits(zero) == Some(0) => Some(word),
+            _ => None,
+        };
+        let pair = function.operands(maximum);
+        let Some(plain) = (0..2).find(|&index| negated(pair[1 - index]) == Some(pair[index]))
+        else {
+            return false;
+        };
+        let (set, word) = (self.declare.extended_instructions(), self.operand(maximum, plain));
+        self.define(maximum, Spv::ExtInst, &[set, Glsl::SAbs as Word, word]);
+        true
     }
 
     /// Float modes are asked of the host only for the widths that are computed in.
@@ -174,7 +202,7 @@ fn core_instruction(op: Op) -> Option<Spv> {
 
 fn extended_instruction(op: Op) -> Option<Glsl> {
     Some(match op {
-        Op::UMin => Glsl::UMin,
+        Op::UMin | Op::Confine => Glsl::UMin,
         Op::UMax => Glsl::UMax,
         Op::SMin => Glsl::SMin,
         Op::SMax => Glsl::SMax,

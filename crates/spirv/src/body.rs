@@ -8,8 +8,10 @@ use shaderd_ir::{
 };
 use smallvec::SmallVec;
 
+use crate::booleans::Booleans;
 use crate::classes::Classes;
 use crate::declarations::Declarations;
+use crate::memory::short_array_indices;
 use crate::primitives::uses_streams;
 use crate::residency::Probe;
 use crate::resources::Declared;
@@ -32,6 +34,9 @@ pub(crate) struct Writer<'a, 'r> {
     pub private_data: Option<Word>,
     pub uses: Uses,
     pub probe: Option<Probe>,
+    pub booleans: Booleans,
+    /// In order. A loop with one of them as its counter is worth unrolling.
+    short_array_indices: Vec<Value>,
     /// Each value as an integer and as a float. Ids are made when first mentioned; 0 before that.
     ids: IndexVec<Value, [Word; 2]>,
     labels: IndexVec<Block, Word>,
@@ -46,6 +51,8 @@ pub(crate) struct Uses {
     pub interlock: bool,
     /// Some vertex goes to a stream other than 0.
     pub streams: bool,
+    /// What a fence for buffers and images covers, once there is one.
+    pub fenced: Option<spirv::MemorySemantics>,
 }
 
 impl<'a, 'r> Writer<'a, 'r> {
@@ -65,6 +72,8 @@ impl<'a, 'r> Writer<'a, 'r> {
             private_data: None,
             uses: Uses { streams: uses_streams(module), ..Uses::default() },
             probe: None,
+            booleans: Booleans::default(),
+            short_array_indices: short_array_indices(module),
             ids: function.value_table([0; 2]),
             labels: function.block_table(0),
         }
@@ -90,9 +99,15 @@ impl<'a, 'r> Writer<'a, 'r> {
     fn block(&mut self, block: Block) -> Result<(), Failure> {
         let function = self.function;
         self.perform(spirv::Op::Label, &[self.labels[block]]);
+        if block == Block::ENTRY {
+            self.declare_booleans()?;
+        }
         let (phis, rest) = function[block].insts.split_at(function.phis(block).count());
-        phis.iter().for_each(|&phi| self.phi(block, phi));
-        phis.iter().for_each(|&phi| self.cast_if_wanted(phi));
+        let is_boolean = |phi: Value| function[phi].ty == Type::Bool;
+        phis.iter().filter(|&&phi| !is_boolean(phi)).for_each(|&phi| self.phi(block, phi));
+        for &phi in phis {
+            if is_boolean(phi) { self.load_boolean(phi) } else { self.cast_if_wanted(phi) }
+        }
         if block == Block::ENTRY && self.module.modes.per_sample {
             self.force_sample_rate();
         }
@@ -101,6 +116,7 @@ impl<'a, 'r> Writer<'a, 'r> {
             self.cast_if_wanted(value);
         }
         self.probe = None;
+        self.store_booleans(block);
         self.terminator(block);
         Ok(())
     }
@@ -159,7 +175,10 @@ impl<'a, 'r> Writer<'a, 'r> {
             }
             Some(Construct::Loop { merge, latch }) => {
                 let [merge, latch] = [merge, latch].map(|block| self.label(block));
-                self.perform(spirv::Op::LoopMerge, &[merge, latch, LoopControl::NONE.bits()]);
+                let mut control = LoopControl::NONE;
+                let is_index = |phi| self.short_array_indices.binary_search(&phi).is_ok();
+                control.set(LoopControl::UNROLL, self.function.phis(block).any(is_index));
+                self.perform(spirv::Op::LoopMerge, &[merge, latch, control.bits()]);
             }
             None => {}
         }
@@ -207,7 +226,7 @@ impl<'a, 'r> Writer<'a, 'r> {
     }
 
     #[inline]
-    fn id_as(&mut self, value: Value, class: Scalar) -> Word {
+    pub fn id_as(&mut self, value: Value, class: Scalar) -> Word {
         match self.ids[value][usize::from(class == Scalar::Float)] {
             0 => self.first_mention(value, class),
             id => id,

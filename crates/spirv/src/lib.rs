@@ -6,6 +6,7 @@
 mod arithmetic;
 mod arrays;
 mod body;
+mod booleans;
 mod capabilities;
 mod classes;
 mod declarations;

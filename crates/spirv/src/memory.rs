@@ -2,7 +2,8 @@
 
 use rspirv::spirv::{MemorySemantics, Op as Spv, Scope, StorageClass, Word};
 
-use shaderd_ir::{Atomic, Barrier, Op, Value};
+use shaderd_guest::Descriptor;
+use shaderd_ir::{Atomic, Barrier, Module, Op, Resource, Value};
 
 use crate::arrays::Reach;
 use crate::body::{Ids, Writer};
@@ -82,10 +83,9 @@ impl Writer<'_, '_> {
         let barrier = Barrier::from_immediate(self.function[value].imm);
         let mut semantics = MemorySemantics::empty();
         semantics.set(MemorySemantics::WORKGROUP_MEMORY, barrier.shared_memory);
-        semantics.set(
-            MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY,
-            barrier.group_memory || barrier.device_memory,
-        );
+        if barrier.group_memory || barrier.device_memory {
+            semantics |= *self.uses.fenced.get_or_insert_with(|| bound_memory(self.module));
+        }
         semantics.set(MemorySemantics::ACQUIRE_RELEASE, !semantics.is_empty());
         let scope = if barrier.device_memory { Scope::Device } else { Scope::Workgroup };
         let memory = [scope as Word, semantics.bits()].map(|word| self.declare.word(word));
@@ -96,4 +96,27 @@ impl Writer<'_, '_> {
             self.perform(Spv::MemoryBarrier, &memory);
         }
     }
+}
+
+/// The addresses, in order, at which arrays are read that could be kept in registers.
+pub(crate) fn short_array_indices(Module { function, resources, .. }: &Module) -> Vec<Value> {
+    if !resources.iter().any(Resource::fits_registers) {
+        return Vec::new();
+    }
+    let loads = function.placed().filter(|&value| function[value].op == Op::Load);
+    let loads = loads.map(|load| function.operands(load));
+    let short = loads.filter(|it| resources[function.resource(it[0])].fits_registers());
+    let mut indices: Vec<_> = short.map(|operands| operands[1]).collect();
+    indices.sort_unstable();
+    indices
+}
+
+/// The kinds of memory that a module has resources in. NVIDIA's fence for images is a slow one.
+fn bound_memory(module: &Module) -> MemorySemantics {
+    let kinds = module.resources.iter().map(|resource| match resource.descriptor() {
+        Some(Descriptor::StorageBuffer) => MemorySemantics::UNIFORM_MEMORY,
+        Some(Descriptor::StorageImage { .. }) => MemorySemantics::IMAGE_MEMORY,
+        _ => MemorySemantics::empty(),
+    });
+    kinds.collect()
 }

@@ -75,6 +75,8 @@ pub fn lower(shader: &Shader, recorder: &mut Recorder) -> Result<shaderd_ir::Mod
     if !recorder.open_questions().is_empty() {
         return Err(Refusal::Needs(recorder.open_questions().to_vec()));
     }
+    passes::simplify_addresses(&mut ir)?;
+    debug_verify(&ir)?;
     waves::lower(&mut ir, recorder)?;
     if passes::check_bounds(&mut ir, recorder)? | passes::defer_discard(&mut ir, recorder)? {
         passes::optimise(&mut ir.function)?;

@@ -3,21 +3,17 @@
 use hashbrown::HashMap;
 use shaderd_direct3d::views::table_word;
 use shaderd_guest::Failure;
-use shaderd_ir::{Builder, Op, Resource, ResourceId, Type, Value, Variable};
+use shaderd_ir::{Builder, Op, Resource, ResourceId, Value};
 
-use super::registers::{
-    Components, MAX_VECTORS, NO_COMPONENTS, Number, Place, swizzle, undeclared,
-};
-use super::{Decoded, Lifted, Lifter};
-use crate::decode::{Opcode, Operand, Register, Tokens, components};
+use super::registers::{Components, MAX_VECTORS, Place, swizzle, undeclared};
+use super::{Lifted, Lifter};
+use crate::decode::{Operand, Tokens};
 
 #[derive(Default)]
 pub(super) struct Arrays {
     declared: HashMap<u32, Array>,
     vectors: u32,
     immediate_constants: Option<Array>,
-    /// What carries an element out of the branch that reads it.
-    carriers: Option<[Variable; 4]>,
 }
 
 impl Arrays {
@@ -37,14 +33,9 @@ pub(super) struct Array {
 }
 
 impl Array {
-    fn load(self, b: &mut Builder, component: usize, index: Value) -> Value {
-        let handle = b.handle(self.columns[component]);
-        b.op(Op::Load, &[handle, index])
-    }
-
-    /// Whether the index is in range, and the element to use.
-    fn confine(self, b: &mut Builder, index: Value) -> (Value, Value) {
-        (b.op_word(Op::ULt, index, self.length), b.op_word(Op::UMin, index, self.length))
+    /// The element that an index names, or else the spare one.
+    fn or_spare(self, b: &mut Builder, index: Value) -> Value {
+        b.op_word(Op::UMin, index, self.length)
     }
 }
 
@@ -91,52 +82,24 @@ impl Lifter<'_, '_> {
 
     pub fn locate_element(&mut self, destination: &Operand) -> Lifted<Place> {
         let (array, index) = self.array_element(destination)?;
-        Ok(Place::Element(array, array.confine(&mut self.b, index).1))
+        Ok(Place::Element(array, array.or_spare(&mut self.b, index)))
     }
 
     pub fn read_array(&mut self, source: &Operand, mask: u8) -> Lifted<Components> {
         let (array, index) = self.array_element(source)?;
-        let (inside, index) = array.confine(&mut self.b, index);
+        let inside = self.b.op_word(Op::ULt, index, array.length);
+        let index = self.b.op_word(Op::Confine, index, array.length.saturating_sub(1));
         Ok(swizzle(source, mask, |component| {
-            let word = array.load(&mut self.b, component, index);
+            let handle = self.b.handle(array.columns[component]);
+            let word = self.b.op(Op::Load, &[handle, index]);
             self.b.or_zero(inside, word)
         }))
-    }
-
-    pub fn moves_from_array_in_loop(&self, i: &Decoded) -> bool {
-        let source = &i.operands[1];
-        (i.opcode, source.register) == (Opcode::Mov, Register::IndexableTemp)
-            && source.indices[1].is_relative()
-            && self.flow.is_in_loop()
-    }
-
-    /// Drivers unroll a loop whose counter indexes an array, and then keep the array in registers.
-    /// A clamp would hide the counter from them, so this checks the range by a branch.
-    pub fn move_from_array(&mut self, i: &Decoded) -> Lifted {
-        let [destination, source, ..] = &i.operands;
-        let (array, index) = self.array_element(source)?;
-        let new = || [(); 4].map(|()| self.b.variable(Type::B32));
-        let (carriers, mask) = (*self.arrays.carriers.get_or_insert_with(new), destination.mask);
-        let zero = self.b.word(0);
-        self.store(Place::Variables(carriers), mask, [zero; 4]);
-        let inside = self.b.op_word(Op::ULt, index, array.length);
-        let after = self.b.function.add_block();
-        self.b.skip_unless(inside, after);
-        let words = swizzle(source, mask, |component| array.load(&mut self.b, component, index));
-        self.store(Place::Variables(carriers), mask, words);
-        self.b.continue_in(after);
-        let mut values = NO_COMPONENTS;
-        for component in components(mask) {
-            let word = self.b.read(carriers[component]);
-            values[component] = self.modify(source, word, Number::Float)?;
-        }
-        self.write(i, destination, values)
     }
 
     pub fn read_immediate_constants(&mut self, source: &Operand, mask: u8) -> Lifted<Components> {
         let array = self.arrays.immediate_constants.ok_or_else(|| undeclared("icb"))?;
         let index = self.index(source, source.indices[0])?;
-        let (_, index) = array.confine(&mut self.b, index);
+        let index = array.or_spare(&mut self.b, index);
         Ok(swizzle(source, mask, |component| {
             table_word(&mut self.b, &self.module, array.columns[component], index)
         }))

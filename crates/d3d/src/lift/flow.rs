@@ -68,10 +68,6 @@ impl<'a> Flow<'a> {
         std::mem::take(&mut self.finished)
     }
 
-    pub fn is_in_loop(&self) -> bool {
-        self.open.iter().any(|frame| matches!(frame, Frame::Loop { .. }))
-    }
-
     fn is_in_construct(&self) -> bool {
         !matches!(self.open.last(), None | Some(Frame::Call { .. }))
     }

@@ -75,7 +75,7 @@ impl Lifter<'_, '_> {
     fn word_address(&mut self, words: Words, step: usize) -> Value {
         let address = self.b.op_word(Op::IAdd, words.first, step as u32);
         match self.module.resources[words.view.id] {
-            Resource::Shared { words } => self.b.op_word(Op::UMin, address, words - 1),
+            Resource::Shared { words } => self.b.op_word(Op::Confine, address, words - 1),
             _ => address,
         }
     }

@@ -189,9 +189,6 @@ impl<'a, 'r> Lifter<'a, 'r> {
     fn instruction(&mut self, i: &Decoded<'a>) -> Lifted {
         use Opcode::*;
         self.b.precise = !self.may_refactor || bits(i.token, 19, 4) != 0;
-        if self.moves_from_array_in_loop(i) {
-            return self.move_from_array(i);
-        }
         if let Some(rule) = float::rule(i.opcode)
             .or_else(|| integer::rule(i.opcode))
             .or_else(|| convert::rule(i.opcode))

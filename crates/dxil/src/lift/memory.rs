@@ -68,7 +68,7 @@ impl Lifter<'_, '_> {
             true => self.b.bool(true),
             false => self.b.op_word(Op::ULt, pointer.offset, last + 1),
         };
-        let offset = self.b.op_word(Op::UMin, pointer.offset, last);
+        let offset = self.b.op_word(Op::Confine, pointer.offset, last);
         Ok(Place { pointer, handle: self.b.handle(pointer.array.id), offset, inside })
     }
 

@@ -1,6 +1,8 @@
 //! Drops the instructions that nothing visible depends on, cycles of phis included.
 
-use crate::{Effect, Function};
+use index_vec::IndexSlice;
+
+use crate::{Effect, Function, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -20,28 +22,40 @@ pub fn remove_dead_code(function: &mut Function) {
         function.resolve_terminator(block);
         function[block].terminator.operand().into_iter().for_each(|it| states[it] = State::Live);
     }
-    let mut revived = Vec::new();
+    let states = states.as_mut_slice();
+    let (mut revived, mut doubtful) = (Vec::new(), Vec::new());
     for block in function.blocks.indices().rev() {
         let insts = std::mem::take(&mut function[block].insts);
+        let mut has_passed = false;
         for &value in insts.iter().rev() {
             if states[value] != State::Live && function[value].op.effect() != Effect::Visible {
-                states[value] = State::Passed;
+                (states[value], has_passed) = (State::Passed, true);
                 continue;
             }
             states[value] = State::Live;
-            let mut next = Some(value);
-            while let Some(user) = next {
-                function.resolve_each_operand(user, |operand| {
-                    if std::mem::replace(&mut states[operand], State::Live) == State::Passed {
-                        revived.push(operand);
-                    }
-                });
-                next = revived.pop();
-            }
+            mark_operands(function, value, states, &mut revived);
         }
         function[block].insts = insts;
+        doubtful.extend(has_passed.then_some(block));
     }
-    for block in &mut function.blocks {
-        block.insts.retain(|&value| states[value] == State::Live);
+    while let Some(user) = revived.pop() {
+        mark_operands(function, user, states, &mut revived);
     }
+    for block in doubtful {
+        function[block].insts.retain(|&value| states[value] == State::Live);
+    }
+}
+
+#[inline(always)]
+fn mark_operands(
+    function: &mut Function,
+    user: Value,
+    states: &mut IndexSlice<Value, [State]>,
+    revived: &mut Vec<Value>,
+) {
+    function.resolve_each_operand(user, |operand| {
+        if std::mem::replace(&mut states[operand], State::Live) == State::Passed {
+            revived.push(operand);
+        }
+    });
 }

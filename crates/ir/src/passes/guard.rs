@@ -1,8 +1,9 @@
-//! Puts single instructions under a condition, for the passes that adapt to a host.
+//! Puts single instructions under a condition, and joins those that share one.
 
 use shaderd_guest::Failure;
 
-use crate::{Builder, Function, Inst, Op, Rewrite, Type, Value};
+use crate::dominators::Dominators;
+use crate::{Block, Builder, Effect, Function, Inst, Op, Rewrite, Terminator, Type, Value};
 
 /// Offers each instruction to `condition_for`, which may append others before it. If it returns a
 /// condition, the instruction runs only when that holds, and otherwise gives zeros.
@@ -41,6 +42,36 @@ fn guard(builder: &mut Builder, value: Value, condition: Value) {
         builder.function.replace(value, Op::Phi, 0, &[zeros, result]);
         builder.place(value);
     }
+}
+
+/// Makes one of two branches round a block each, where they have the same condition and only
+/// arithmetic between. A driver can then join the accesses in them.
+pub(super) fn join_guards(f: &mut Function, dominators: &Dominators) {
+    for &block in &dominators.reverse_postorder {
+        let Some((condition, first, middle)) = as_guard(f, block) else { continue };
+        let Some((other, second, _)) = as_guard(f, middle) else { continue };
+        if condition == other
+            && f[middle].predecessors.len() == 2
+            && f[middle].insts.iter().all(|&value| f[value].op.effect() == Effect::Pure)
+        {
+            let mut insts = std::mem::take(&mut f[first]).insts;
+            insts.append(&mut f[second].insts);
+            f[second].insts = insts;
+            f[block].terminator = Terminator::Jump(middle);
+            f[middle].predecessors.retain(|source| *source == block);
+        }
+    }
+}
+
+/// The condition, the one block that runs if it holds, and the block that follows either way.
+pub(crate) fn as_guard(f: &Function, block: Block) -> Option<(Value, Block, Block)> {
+    let Terminator::Branch { condition, targets: [inside, after] } = f[block].terminator else {
+        return None;
+    };
+    let is_guard = f[inside].terminator == Terminator::Jump(after)
+        && f[inside].predecessors.len() == 1
+        && f.phis(inside).next().is_none();
+    is_guard.then_some((condition, inside, after))
 }
 
 /// Keeps an array's element in the block of its user, since no phi can carry a handle.

@@ -1,18 +1,25 @@
 //! Passes that improve a module, or adapt it to a host.
 
+mod addresses;
 mod bounds;
 mod dead_code;
 mod discard;
+mod fences;
 mod formats;
-mod guard;
+mod frames;
+pub(crate) mod guard;
+pub(crate) mod known;
+mod quotients;
 mod simplify;
 mod unreachable;
 
 use shaderd_guest::Failure;
 
+pub use addresses::simplify_addresses;
 pub use bounds::check_bounds;
 pub use dead_code::remove_dead_code;
 pub use discard::defer_discard;
+pub use fences::narrow_fences;
 pub use formats::choose_formats;
 pub(crate) use simplify::remove_trivial_phis;
 pub(crate) use unreachable::remove_unreachable;

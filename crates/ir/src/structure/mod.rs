@@ -22,6 +22,8 @@ pub fn structurise(function: &mut Function) -> Result<(), Failure> {
     if function[Block::ENTRY].terminator.targets().is_empty() {
         return Ok(());
     }
+    // Each on a way out of a loop would otherwise come after the loop, under a test of the route.
+    tidy::skip_empty_arms(function);
     let mut dominators = Dominators::new(function);
     carry::phis_to_variables(function, &dominators.preorder, |block| {
         Some(dominators.parent(block))

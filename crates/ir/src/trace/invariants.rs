@@ -35,7 +35,7 @@ impl Invariants {
     ) -> Self {
         let mut states = function.value_table(State::Unseen);
         // Each input with its user.
-        let (mut edges, mut changed) = (Vec::new(), Vec::new());
+        let (mut edges, mut changed) = (Vec::with_capacity(roots.len()), Vec::with_capacity(64));
         while let Some(value) = roots.pop() {
             if states[value] != State::Unseen {
                 continue;
@@ -58,6 +58,8 @@ impl Invariants {
             for &(_, user) in edges[first..].iter().take_while(|edge| edge.0 == input) {
                 let found = match function[user].op {
                     Op::Phi => states[input],
+                    // An input that has a term has had no other.
+                    _ if states[user] != State::Open && states[input] != State::Varies => continue,
                     _ => evaluate(function, reads, terms, &states, user),
                 };
                 let new = match states[user] {

@@ -6,12 +6,14 @@
 mod invariants;
 mod nodes;
 mod search;
+mod tables;
 mod terms;
 
 use smallvec::SmallVec;
 
 pub use self::invariants::Invariants;
 pub use self::search::{Candidate, MAX_CHOICES, Untraced, search};
+pub use self::tables::{Reach, table_reach};
 pub use self::terms::{Id, Term, Terms};
 use crate::{Function, Value};
 

@@ -11,10 +11,12 @@ const ADDRESS_BITS: u64 = 0xffff_ffff_fffc;
 impl Terms {
     /// How the client finds their values. It does not depend on what other terms there are.
     pub fn expression(&self, ids: &[Id]) -> Result<Expression, Failure> {
-        let (numbers, written) = Default::default();
-        let mut writer = Nodes { terms: self, nodes: Vec::new(), numbers, written };
+        // The range of a buffer has about this many.
+        let (numbers, written) = (HashMap::with_capacity(100), HashMap::with_capacity(50));
+        let mut writer = Nodes { terms: self, nodes: Vec::with_capacity(100), numbers, written };
         let results = ids.iter().map(|&id| writer.term(id)).collect();
-        Expression::new(writer.nodes, results).map_err(|error| Failure::limit(error.to_string()))
+        Expression::new(writer.nodes.to_vec(), results)
+            .map_err(|error| Failure::limit(error.to_string()))
     }
 }
 
@@ -22,7 +24,8 @@ impl Terms {
 struct Nodes<'a> {
     terms: &'a Terms,
     nodes: Vec<Node>,
-    numbers: HashMap<Node, u32>,
+    /// By the node's fields side by side, which hash far quicker so.
+    numbers: HashMap<u128, u32>,
     written: HashMap<Id, u32>,
 }
 
@@ -50,8 +53,9 @@ impl Nodes<'_> {
                 self.load(pointer, offset)
             }
             Term::Op(op, operands) => {
-                let operands: Vec<u32> = operands.iter().map(|&id| self.term(id)).collect();
-                self.op(*op, &operands)
+                let mut nodes = [0; 4];
+                nodes.iter_mut().zip(operands).for_each(|(node, &id)| *node = self.term(id));
+                self.op(*op, &nodes)
             }
         };
         self.written.insert(id, node);
@@ -175,8 +179,18 @@ impl Nodes<'_> {
         self.push(Node::Binary { operator, left, right })
     }
 
+    #[inline]
     fn push(&mut self, node: Node) -> u32 {
-        *self.numbers.entry(node).or_insert_with(|| {
+        let pair = |x: u32, y: u32| u64::from(x) << 32 | u64::from(y);
+        let (kind, fields) = match node {
+            Node::Constant(bits) => (0, bits),
+            Node::UserRegister(index) => (1, index.into()),
+            Node::CodeAddress => (2, 0),
+            Node::ConstantWord { slot, offset } => (3, pair(slot, offset)),
+            Node::Load { address } => (4, address.into()),
+            Node::Binary { operator, left, right } => (5 + operator as u128, pair(left, right)),
+        };
+        *self.numbers.entry(kind << 64 | u128::from(fields)).or_insert_with(|| {
             self.nodes.push(node);
             self.nodes.len() as u32 - 1
         })

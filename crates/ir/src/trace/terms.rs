@@ -54,6 +54,8 @@ pub struct Terms {
     /// Each with its depth.
     list: IndexVec<Id, (Term, u32)>,
     ids: HashMap<Term, Id>,
+    /// Constant words are kept apart, being half of all that is looked up.
+    words: HashMap<u32, Id>,
 }
 
 /// Whether a [`Term::Op`] may hold it.
@@ -66,7 +68,16 @@ pub(super) fn is_expressible(op: Op) -> bool {
 }
 
 impl Terms {
+    /// With room for those of a few descriptors.
+    pub fn roomy() -> Self {
+        let (ids, words) = (HashMap::with_capacity(100), HashMap::with_capacity(28));
+        Self { list: IndexVec::with_capacity(128), ids, words }
+    }
+
     pub fn add(&mut self, term: Term) -> Id {
+        if let Term::Constant(Type::B32, bits) = term {
+            return self.word(bits);
+        }
         *self.ids.entry(term).or_insert_with_key(|term| {
             let below = term.operands().iter().map(|&operand| self.list[operand].1).max();
             self.list.push((term.clone(), below.map_or(0, |depth| depth + 1)))
@@ -74,7 +85,10 @@ impl Terms {
     }
 
     pub fn word(&mut self, bits: u32) -> Id {
-        self.add(Term::Constant(Type::B32, bits))
+        *self
+            .words
+            .entry(bits)
+            .or_insert_with(|| self.list.push((Term::Constant(Type::B32, bits), 0)))
     }
 
     pub fn get(&self, id: Id) -> &Term {

@@ -12,8 +12,11 @@ pub(super) struct Exchange {
     subgroup_size: u32,
     invocations: u32,
     index: Input,
-    /// A word for each lane of each wave.
+    /// Two banks of a word for each lane of each wave. Exchanges take turns with them, and so
+    /// need no second barrier to keep the next from overwriting what is still being read.
     slots: ResourceId,
+    /// The first word of the bank that the next exchange uses.
+    bank: Variable,
     /// One word, which counts the votes that [`Self::any`] has been given.
     tally: ResourceId,
     /// The tally as it last stood.
@@ -22,10 +25,11 @@ pub(super) struct Exchange {
 
 impl Exchange {
     pub fn new(module: &mut Module, width: u32, subgroup_size: u32, invocations: u32) -> Self {
-        let [slots, tally] = [invocations.next_multiple_of(width), 1]
+        let [slots, tally] = [2 * invocations.next_multiple_of(width), 1]
             .map(|words| module.resources.push(Resource::Shared { words }));
         let index = Input::new(module, BuiltIn::LocalInvocationIndex);
-        Self { width, subgroup_size, invocations, index, slots, tally, last_tally: None }
+        let bank = Builder::new(&mut module.function).variable(Type::B32);
+        Self { width, subgroup_size, invocations, index, slots, bank, tally, last_tally: None }
     }
 
     pub fn lane(&self, b: &mut Builder) -> Value {
@@ -34,11 +38,9 @@ impl Exchange {
     }
 
     pub fn shuffle(&self, b: &mut Builder, value: Value, lane: Value) -> Value {
-        let (slots, own) = self.publish(b, value);
+        let (bank, own) = self.publish(b, value);
         let source = in_same_wave(b, self.width, own, lane);
-        let result = b.op(Op::Load, &[slots, source]);
-        wait(b);
-        result
+        self.load(b, bank, source)
     }
 
     /// Each subgroup takes a ballot of its own, and each lane joins those of its wave.
@@ -50,12 +52,12 @@ impl Exchange {
             let words = b.inst(Op::Ballot, Type::Vec4, 0, &[vote]);
             b.extract(words, 0)
         };
-        let (slots, own) = self.publish(b, part);
+        let (bank, own) = self.publish(b, part);
         let mut words = SmallVec::<[Value; 2]>::from_elem(b.word(0), self.width as usize / 32);
         for first in (0..self.width.min(self.invocations)).step_by(self.subgroup_size as usize) {
             let lane = b.word(first);
             let source = in_same_wave(b, self.width, own, lane);
-            let mut part = b.op(Op::Load, &[slots, source]);
+            let mut part = self.load(b, bank, source);
             if first > (self.invocations - 1) % self.width {
                 let exists = b.op_word(Op::ULt, source, self.invocations);
                 part = b.or_zero(exists, part);
@@ -64,7 +66,6 @@ impl Exchange {
             let placed = b.op_word(Op::Shl, part, first % 32);
             *word = b.op(Op::Or, &[*word, placed]);
         }
-        wait(b);
         b.vector(&words)
     }
 
@@ -91,12 +92,20 @@ impl Exchange {
         b.op(Op::INe, &[before, now])
     }
 
-    /// Returns the slots, and the address of the invocation's own.
+    /// Returns the bank, and the invocation's own slot in it.
     fn publish(&self, b: &mut Builder, value: Value) -> (Value, Value) {
-        let (slots, own) = (b.handle(self.slots), self.index.read(b));
-        b.op(Op::Store, &[slots, own, value]);
+        let (bank, own) = (b.read(self.bank), self.index.read(b));
+        let operands = [b.handle(self.slots), b.op(Op::IAdd, &[own, bank]), value];
+        b.op(Op::Store, &operands);
         wait(b);
-        (slots, own)
+        let other = b.op_word(Op::Xor, bank, self.invocations.next_multiple_of(self.width));
+        b.write(self.bank, other);
+        (bank, own)
+    }
+
+    fn load(&self, b: &mut Builder, bank: Value, slot: Value) -> Value {
+        let operands = [b.handle(self.slots), b.op(Op::IAdd, &[slot, bank])];
+        b.op(Op::Load, &operands)
     }
 }
 

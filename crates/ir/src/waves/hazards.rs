@@ -1,11 +1,12 @@
 //! Finds where code counts on a wave's lock step, in place of a barrier, to order memory.
 
-use hashbrown::HashSet;
+use hashbrown::HashMap;
 use index_vec::IndexVec;
 use shaderd_guest::Stage;
 
 use crate::dominators::Dominators;
-use crate::{Barrier, Block, Function, Module, Op, Resource, Type, Value};
+use crate::passes::guard::as_guard;
+use crate::{Barrier, Block, Effect, Function, Module, Op, Resource, Type, Value};
 
 /// Sets of the kinds of access since the last barrier.
 type Kinds = u8;
@@ -13,11 +14,12 @@ const LOAD: Kinds = 1;
 const STORE: Kinds = 2;
 const ATOMIC: Kinds = 4;
 
-/// The accesses that need a barrier before them.
-///
+/// The accesses that need a barrier before them, each with the block that it goes in.
+pub(super) type Hazards = HashMap<Value, Block>;
+
 /// Where a work group is one wave, compilers leave out the barriers for coherent buffers and images
 /// too.
-pub(super) fn find(module: &Module, width: u32) -> HashSet<Value> {
+pub(super) fn find(module: &Module, width: u32) -> Hazards {
     let is_one_wave = module.stage == Stage::Compute
         && module.modes.lock_step.is_some()
         && super::invocations(module) <= width;
@@ -35,9 +37,9 @@ type Memory = fn(&Resource) -> bool;
 
 /// There are none unless something reads what may just have been written: code with barriers often
 /// writes where it has just read, and that is its own word.
-fn find_among(module: &Module, memory: Memory) -> HashSet<Value> {
+fn find_among(module: &Module, memory: Memory) -> Hazards {
     let function = &module.function;
-    let mut hazards = HashSet::new();
+    let mut hazards = Hazards::new();
     if !module.resources.iter().any(memory) {
         return hazards;
     }
@@ -47,15 +49,20 @@ fn find_among(module: &Module, memory: Memory) -> HashSet<Value> {
     let mut reads_a_write = false;
     for &block in &dominators.reverse_postorder {
         let mut pending = pending_before(function, &pending_after, block);
-        for &value in &function[block].insts {
-            let kind = kind_of(module, memory, value);
-            if kind != 0 && pending & !kind != 0 {
-                reads_a_write |= kind != STORE && pending & !kind & (STORE | ATOMIC) != 0;
-                hazards.insert(value);
-                pending = 0;
+        let mut order = |pending: Kinds, access: Value| {
+            let kind = kind_of(module, memory, access);
+            if kind == 0 || pending & !kind == 0 {
+                return pending;
             }
-            pending = step(module, memory, pending, value);
+            reads_a_write |= kind != STORE && pending & !kind & (STORE | ATOMIC) != 0;
+            hazards.insert(access, block);
+            0
+        };
+        for &value in &function[block].insts {
+            pending = step(module, memory, order(pending, value), value);
         }
+        // Outside a range check's branch, one barrier serves the accesses that follow too.
+        pending = guarded_access(function, block).map_or(pending, |access| order(pending, access));
         pending_after[block] = pending;
     }
     if !reads_a_write {
@@ -64,19 +71,31 @@ fn find_among(module: &Module, memory: Memory) -> HashSet<Value> {
     hazards
 }
 
-pub(super) fn add_barriers(module: &mut Module, hazards: &HashSet<Value>, wait: bool) {
+/// The first thing with an effect in a block that `block` may skip.
+fn guarded_access(f: &Function, block: Block) -> Option<Value> {
+    let (_, inside, _) = as_guard(f, block)?;
+    f[inside].insts.iter().copied().find(|&value| f[value].op.effect() != Effect::Pure)
+}
+
+pub(super) fn add_barriers(module: &mut Module, hazards: &Hazards, wait: bool) {
     let Module { function, resources, .. } = module;
-    for block in function.blocks.indices() {
-        for value in std::mem::take(&mut function[block].insts) {
-            let before = hazards.contains(&value).then(|| {
-                let resource = &resources[function.resource(function.operands(value)[0])];
+    let last: Vec<_> = function.blocks.indices().map(|it| guarded_access(function, it)).collect();
+    for (block, last) in function.blocks.indices().zip(last) {
+        let before = |function: &mut Function, access: Value| {
+            if hazards.get(&access) == Some(&block) {
+                let resource = &resources[function.resource(function.operands(access)[0])];
                 let group_memory = resource.descriptor().is_some();
                 let barrier =
                     Barrier { wait, shared_memory: true, group_memory, device_memory: false };
-                function.create(Op::Barrier, Type::Void, barrier.to_immediate(), &[])
-            });
-            function[block].insts.extend(before.into_iter().chain([value]));
+                let barrier = function.create(Op::Barrier, Type::Void, barrier.to_immediate(), &[]);
+                function[block].insts.push(barrier);
+            }
+        };
+        for value in std::mem::take(&mut function[block].insts) {
+            before(function, value);
+            function[block].insts.push(value);
         }
+        last.into_iter().for_each(|access| before(function, access));
     }
 }
 

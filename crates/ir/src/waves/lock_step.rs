@@ -30,12 +30,12 @@ pub(super) fn enforce(
     let dominators = Dominators::new(&module.function);
     let order: Vec<_> =
         module.function.blocks.indices().filter(|&block| dominators.is_reachable(block)).collect();
-    let mut stretches = divergence::stretches(module, &order);
+    let mut stretches = divergence::stretches(module, &dominators, &order);
     let function = &mut module.function;
     let is_collective = collective_blocks(function);
     stretches.retain(|stretch| stretch.iter().any(|&block| is_collective[block]));
 
-    carry::phis_to_variables(function, &order, |_| None);
+    carry::phis_to_variables(function, &order, |block| Some(dominators.parent(block)));
     let old = std::mem::replace(&mut function.blocks, index_vec![BlockData::default()]);
     let mut b = Builder::new(function);
     let heads_loop = |&block: &Block| is_collective[block] && is_header(&old[block]);
@@ -60,10 +60,15 @@ pub(super) fn enforce(
     }
 
     chainer.go_together(Some(Block::ENTRY));
+    // For each new block, the start of the chain that it is in.
+    let mut starts = chainer.b.function.block_table(None);
     for stretch in stretches {
+        let start = chainer.chain[stretch[0]];
+        stretch.iter().for_each(|&block| starts[chainer.new[block]] = start);
         let following = order.partition_point(|block| Some(block) <= stretch.last());
         chainer.stretch(stretch);
         chainer.go_together(order.get(following).copied());
+        starts.resize(chainer.b.function.blocks.len(), start);
     }
     for &block in &order {
         if chainer.chain[block].is_none() {
@@ -71,9 +76,11 @@ pub(super) fn enforce(
         }
     }
     let results = chainer.results;
-    // No value is dead anywhere: an invocation that has left a loop still goes round with the others.
+    // No value is dead inside its chain: an invocation that has left a loop still goes round it.
     let dominators = Dominators::new(function);
-    carry::stranded_values_to_variables(function, &dominators, &results, |_| None);
+    carry::stranded_values_to_variables(function, &dominators, &results, |block| {
+        *starts.get(block)?
+    });
     function.check_budget()
 }
 
@@ -147,7 +154,8 @@ impl Chainer<'_> {
         self.b.switch_to(self.chain[stretch[0]].expect("the stretch has a chain"));
         let pieces: Vec<_> = stretch.chunk_by(|&x, &y| self.piece[x] == self.piece[y]).collect();
         let mut loops = Vec::new();
-        for piece in pieces {
+        let mut carried_on = None;
+        for (index, piece) in pieces.iter().enumerate() {
             let first = piece[0];
             if let (true, Some(Construct::Loop { latch, .. })) =
                 (self.is_collective[first], self.old[first].construct)
@@ -157,7 +165,10 @@ impl Chainer<'_> {
                 self.b.switch_to(top);
                 loops.push((first, latch, top));
             }
-            self.write_piece(piece);
+            let active = carried_on.unwrap_or_else(|| self.is_next(first));
+            let following = pieces.get(index + 1).map(|piece| piece[0]);
+            carried_on = self.hands_over_whole(piece, following).then_some(active);
+            self.write_piece(piece, active);
             if let Some((header, _, top)) = loops.pop_if(|open| Some(&open.1) == piece.last()) {
                 let goes_round = self.is_next(header);
                 let again = self.exchange.any(&mut self.b, goes_round);
@@ -188,9 +199,21 @@ impl Chainer<'_> {
         }
     }
 
-    fn write_piece(&mut self, piece: &[Block]) {
+    /// Whether the next piece runs in the same invocations as this one.
+    fn hands_over_whole(&self, piece: &[Block], following: Option<Block>) -> bool {
+        let is_inside = |block: &Block| self.piece[*block] == Some(piece[0]);
+        let stays = |block: &&Block| is_inside(block) && !self.is_collective[**block];
+        let targets = |block: &Block| self.old[*block].terminator.targets();
+        let mut exits = piece.iter().flat_map(targets).filter(|target| !stays(target));
+        let Some(&next) = exits.next() else { return false };
+        Some(next) == following
+            && exits.all(|&other| other == next)
+            && piece.iter().all(|block| !targets(block).is_empty())
+            && self.old[next].predecessors.iter().all(is_inside)
+    }
+
+    fn write_piece(&mut self, piece: &[Block], active: Value) {
         let first = piece[0];
-        let active = self.is_next(first);
         let mut after = self.b.function.add_block();
         self.b.branch(active, self.new[first], after);
         for &block in piece {

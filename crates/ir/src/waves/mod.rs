@@ -16,10 +16,11 @@ mod lock_step;
 mod reach;
 mod subgroup;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use shaderd_guest::{Failure, Feature, Recorder, Stage, SubgroupSizes};
 
 use self::exchange::Exchange;
+use self::hazards::Hazards;
 use self::reach::Reach;
 use self::subgroup::Subgroup;
 use crate::passes::optimise;
@@ -86,7 +87,7 @@ fn is_wave_op(op: Op) -> bool {
 fn lower_compute(
     module: &mut Module,
     waves: &Waves,
-    hazards: &HashSet<Value>,
+    hazards: &Hazards,
     recorder: &mut Recorder,
 ) -> Result<(), Failure> {
     let shuffles = !waves.shuffles_stay_within(1);
@@ -106,9 +107,13 @@ fn lower_compute(
         return lower_in_subgroups(module, waves);
     }
 
-    let mut exchange = Exchange::new(module, waves.width, size, invocations);
-    if waves.has_ballot || !waves.shuffles_stay_within(size) || !hazards.is_empty() {
+    let needs_lock_step =
+        waves.has_ballot || !waves.shuffles_stay_within(size) || !hazards.is_empty();
+    if needs_lock_step {
         structurise(&mut module.function)?;
+    }
+    let mut exchange = Exchange::new(module, waves.width, size, invocations);
+    if needs_lock_step {
         let is_local = |value| waves.shuffles.get(&value).is_some_and(|r| r.stays_within(size));
         lock_step::enforce(module, &mut exchange, &is_local)?;
     }

@@ -103,19 +103,20 @@ impl Search<'_> {
             Op::Extract => return self.visit(self.function.operands(value)[0]),
             _ if is_integer && self.seen.len() < BUDGET => {
                 self.function.operands(value).iter().for_each(|&operand| self.visit(operand));
-                lanes.map(|lane| self.compute(value, lane as usize)).collect()
+                let operands = self.function.operands(value);
+                let inputs = std::array::from_fn(|n| Some(&self.seen[operands.get(n)?]));
+                let in_lane =
+                    |lane| inputs.map(|it| it.map_or(Bits::exactly(0), |it: &Vec<_>| it[lane]));
+                lanes.map(|lane| self.compute(value, in_lane(lane as usize))).collect()
             }
             _ => return self.reads_data = true,
         };
         self.seen.insert(value, bits);
     }
 
-    fn compute(&self, value: Value, lane: usize) -> Bits {
+    fn compute(&self, value: Value, inputs @ [x, y, z, _]: [Bits; 4]) -> Bits {
         let Inst { op, ty, .. } = self.function[value];
         let operands = self.function.operands(value);
-        let inputs @ [x, y, z, _] = std::array::from_fn(|index| {
-            operands.get(index).map_or(Bits::exactly(0), |operand| self.seen[operand][lane])
-        });
         match op {
             Op::And => Bits::from_parts(x.ones & y.ones, x.zeros() | y.zeros()),
             Op::Or => Bits::from_parts(x.ones | y.ones, x.zeros() & y.zeros()),

@@ -45,14 +45,20 @@ impl<'a> Code<'a> {
         Ok(self.skip_schedule(offset as u32))
     }
 
+    #[inline]
     pub fn instruction(&self, offset: u32) -> Result<Instruction, Refusal> {
         match self.window.get(offset as usize..).and_then(<[u8]>::first_chunk) {
             Some(bytes) => Ok(Instruction::decode(u64::from_le_bytes(*bytes), offset)?),
-            None if offset as usize + 8 > limits::CODE_BYTES => {
-                Err(Failure::limit(format!("the code is longer than {} bytes", limits::CODE_BYTES))
-                    .into())
-            }
-            None => Err(Refusal::Needs(vec![Question::Code { length: offset + 8 }])),
+            None => Err(past_the_window(offset)),
         }
     }
+}
+
+#[cold]
+fn past_the_window(offset: u32) -> Refusal {
+    if offset as usize + 8 > limits::CODE_BYTES {
+        return Failure::limit(format!("the code is longer than {} bytes", limits::CODE_BYTES))
+            .into();
+    }
+    Refusal::Needs(vec![Question::Code { length: offset + 8 }])
 }

@@ -39,9 +39,9 @@ pub struct Instruction {
 }
 
 impl Instruction {
+    #[inline]
     pub fn decode(word: u64, offset: u32) -> Result<Self, Failure> {
-        let unknown = || Failure::malformed(format!("{word:#018x} is no instruction")).at(offset);
-        let (opcode, form) = look_up(word).ok_or_else(unknown)?;
+        let (opcode, form) = look_up(word).ok_or_else(|| unknown(word, offset))?;
         Ok(Self { word, opcode, form, offset })
     }
 
@@ -95,4 +95,9 @@ impl Instruction {
     pub fn blame(self, failure: Failure) -> Failure {
         failure.at(self.offset).in_instruction(self.opcode.mnemonic())
     }
+}
+
+#[cold]
+fn unknown(word: u64, offset: u32) -> Failure {
+    Failure::malformed(format!("{word:#018x} is no instruction")).at(offset)
 }

@@ -7,6 +7,10 @@
 //!     LDC target, c[slot][address + table]
 //!     BRX target
 //! ```
+//!
+//! The lifter traces any other index, at the cost of lifting the shader again.
+
+use std::collections::BTreeMap;
 
 use shaderd_guest::{Failure, Question, Recorder};
 
@@ -17,16 +21,53 @@ use crate::decode::{Code, Form, Instruction, Opcode, Predicate, Register};
 const REACH: usize = 64;
 const MAX_ENTRIES: u32 = 4096;
 
+/// Words of a constant buffer, from a byte offset.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Table {
+    pub slot: u32,
+    pub start: u32,
+    pub count: u32,
+}
+
+/// By the offset of the `BRX`.
+pub(crate) type Tables = BTreeMap<u32, Table>;
+
+impl Table {
+    pub fn slot_of(load: Instruction) -> u32 {
+        load.bits(36, 5)
+    }
+
+    pub fn not_found() -> Failure {
+        Failure::unsupported("a jump whose table cannot be found")
+    }
+
+    pub fn spanning(self, other: Self) -> Self {
+        let start = self.start.min(other.start);
+        let end = (self.start + 4 * self.count).max(other.start + 4 * other.count);
+        Self { start, count: (end - start) / 4, ..self }
+    }
+}
+
+/// The load of the target, and its table if the instructions just before it give that.
+pub(super) fn find(code: Code, brx: Instruction) -> Result<(Instruction, Option<Table>), Failure> {
+    const WORD: u32 = 4;
+    let before = lead_up(code, brx);
+    let is_plain_load =
+        |i: Instruction| i.opcode == Opcode::Ldc && i.bits(48, 3) == WORD && i.bits(44, 2) == 0;
+    let (load, before_load) = last_write(&before, brx.a())
+        .filter(|&(load, _)| is_plain_load(load) && !brx.flag(5))
+        .ok_or_else(Table::not_found)?;
+    Ok((load, table_of(load, &before, before_load)))
+}
+
 /// Each value that the register can have, and the offset that it leads to. There are none while
 /// the table's contents are an open question.
 pub(super) fn targets(
     code: Code,
     brx: Instruction,
+    Table { slot, start: offset, count }: Table,
     recorder: &mut Recorder,
 ) -> Result<Vec<(u32, u32)>, Failure> {
-    let table = find_table(&lead_up(code, brx), brx).filter(|_| !brx.flag(5));
-    let (slot, offset, count) =
-        table.ok_or_else(|| Failure::unsupported("a jump whose table cannot be found"))?;
     if count > MAX_ENTRIES {
         return Err(Failure::limit(format!("a jump table has more than {MAX_ENTRIES} entries")));
     }
@@ -61,21 +102,19 @@ fn lead_up(code: Code, brx: Instruction) -> Vec<Instruction> {
         .collect()
 }
 
-/// The constant buffer, the byte offset and the number of entries.
-fn find_table(before: &[Instruction], brx: Instruction) -> Option<(u32, u32, u32)> {
-    const WORD: u32 = 4;
-    let (load, before_load) = last_write(before, brx.a())?;
-    let is_plain_load =
-        load.opcode == Opcode::Ldc && load.bits(48, 3) == WORD && load.bits(44, 2) == 0;
+fn table_of(
+    load: Instruction,
+    before: &[Instruction],
+    before_load: &[Instruction],
+) -> Option<Table> {
     let (shift, before_shift) = last_write(before_load, load.a())?;
-    if !is_plain_load
-        || (shift.opcode, shift.form, shift.immediate()) != (Opcode::Shl, Form::Immediate, 2)
-    {
+    if (shift.opcode, shift.form, shift.immediate()) != (Opcode::Shl, Form::Immediate, 2) {
         return None;
     }
     let count = clamped_count(before_shift, shift.a())
         .or_else(|| guarded_count(before, before_shift.len(), shift.a()))?;
-    Some((load.bits(36, 5), load.signed(20, 16).try_into().ok()?, count)).filter(|_| count > 0)
+    let start = load.signed(20, 16).try_into().ok()?;
+    (count > 0).then_some(Table { slot: Table::slot_of(load), start, count })
 }
 
 /// The nearest instruction that may write `register`, and those before it.

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use shaderd_guest::{Failure, Recorder, Refusal};
 use smallvec::SmallVec;
 
+pub(crate) use self::jump_table::{Table, Tables};
 use self::stack::{Stack, Stacks, Token};
 use crate::decode::{Code, Instruction, Opcode, Predicate};
 
@@ -71,11 +72,13 @@ pub(crate) struct Graph {
     pub nodes: BTreeMap<Place, Node>,
     /// The end of the last instruction that was reached.
     pub extent: u32,
+    /// By the offset of a `BRX`, the load of its target, if the table's bounds are not near it.
+    pub unbounded_loads: BTreeMap<u32, Instruction>,
 }
 
 struct Explorer<'a, 'r> {
     code: Code<'a>,
-    recorder: Option<&'a mut Recorder<'r>>,
+    tables: Option<(&'a mut Recorder<'r>, &'a Tables)>,
     graph: Graph,
     stacks: Stacks,
     unscanned: Vec<Place>,
@@ -84,15 +87,17 @@ struct Explorer<'a, 'r> {
 
 impl Graph {
     /// Without a recorder no jump table is followed. With one, nor is any that it cannot answer.
+    /// It comes with the tables that have been traced.
     pub fn discover<'a>(
         code: Code<'a>,
-        recorder: Option<&'a mut Recorder>,
+        tables: Option<(&'a mut Recorder, &'a Tables)>,
     ) -> Result<Self, Refusal> {
         let entry = Place { stack: Stack::default(), offset: code.skip_schedule(code.start()) };
-        let graph = Self { entry, nodes: BTreeMap::new(), extent: 0 };
+        let graph =
+            Self { entry, nodes: BTreeMap::new(), extent: 0, unbounded_loads: BTreeMap::new() };
         let mut explorer = Explorer {
             code,
-            recorder,
+            tables,
             graph,
             stacks: Stacks::default(),
             unscanned: Vec::new(),
@@ -234,21 +239,24 @@ impl Explorer<'_, '_> {
                 Action::Go(Place { offset: self.target(i)?, ..next })
             }
             None => {
-                let cases = match &mut self.recorder {
-                    Some(recorder) => jump_table::targets(self.code, i, recorder)?,
-                    None => Vec::new(),
-                };
-                Action::Dispatch(
-                    i,
-                    cases
-                        .into_iter()
-                        .map(|(value, offset)| (value, Place { offset, ..next }))
-                        .collect(),
-                )
+                let place = |(value, offset)| (value, Place { offset, ..next });
+                Action::Dispatch(i, self.cases(i)?.into_iter().map(place).collect())
             }
         };
         let is_conditional = i.guard() != Predicate::TRUE || i.bits(0, 5) != ALWAYS;
         Ok(Node { action, otherwise: is_conditional.then_some((i, next)), ..node })
+    }
+
+    fn cases(&mut self, brx: Instruction) -> Result<Vec<(u32, u32)>, Failure> {
+        let Some((recorder, traced)) = &mut self.tables else { return Ok(Vec::new()) };
+        let (load, table) = jump_table::find(self.code, brx)?;
+        if table.is_none() {
+            self.graph.unbounded_loads.insert(brx.offset, load);
+        }
+        match table.or_else(|| traced.get(&brx.offset).copied()) {
+            Some(table) => jump_table::targets(self.code, brx, table, recorder),
+            None => Ok(Vec::new()),
+        }
     }
 
     fn pop(&self, stack: Stack, token: Token) -> Result<Action, Failure> {

@@ -16,9 +16,9 @@ pub(super) enum Token {
     LongJump,
 }
 
-/// Equal stacks have equal ids.
+/// Equal stacks have equal ids. That of the empty one is 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Stack(Option<u32>);
+pub(crate) struct Stack(u32);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Entry {
@@ -45,13 +45,13 @@ impl Stacks {
         let entry = Entry { token, target, below, depth };
         let id = *self.ids.entry(entry).or_insert_with(|| {
             self.entries.push(entry);
-            self.entries.len() as u32 - 1
+            self.entries.len() as u32
         });
-        Ok(Stack(Some(id)))
+        Ok(Stack(id))
     }
 
     pub fn top(&self, stack: Stack) -> Option<Entry> {
-        stack.0.map(|id| self.entries[id as usize])
+        stack.0.checked_sub(1).map(|id| self.entries[id as usize])
     }
 
     /// The topmost entry of a kind. Popping it drops those above it too.

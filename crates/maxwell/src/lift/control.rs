@@ -12,6 +12,7 @@ type Blocks = HashMap<Place, Block>;
 impl Lifter<'_, '_> {
     /// A node that only follows another goes on in its block, where registers are still at hand.
     pub fn graph(&mut self, graph: &Graph) -> Lifted {
+        self.watch_table_loads(graph);
         let starts = graph.block_starts();
         let blocks: Blocks =
             starts.iter().map(|&place| (place, self.b.function.add_block())).collect();
@@ -26,14 +27,14 @@ impl Lifter<'_, '_> {
     }
 
     fn chain(&mut self, graph: &Graph, mut place: Place, blocks: &Blocks) -> Lifted {
-        self.registers.selected.clear();
+        self.registers.predication.forget();
         loop {
             let node = &graph.nodes[&place];
             self.instructions(place.offset, node.end)?;
             self.name_loop_exit(graph, node, blocks);
             match node.successor() {
                 Some(next) if !blocks.contains_key(&next) => place = next,
-                _ => return self.leave(node, blocks),
+                _ => return self.leave(graph, node, blocks),
             }
         }
     }
@@ -51,7 +52,7 @@ impl Lifter<'_, '_> {
         }
     }
 
-    fn leave(&mut self, node: &Node, blocks: &Blocks) -> Lifted {
+    fn leave(&mut self, graph: &Graph, node: &Node, blocks: &Blocks) -> Lifted {
         if let Some((i, otherwise)) = node.otherwise {
             let parts = [self.predicate(i.guard()), self.test_flags(i.bits(0, 5))];
             let condition = self.b.op(Op::BoolAnd, &parts);
@@ -66,6 +67,9 @@ impl Lifter<'_, '_> {
             self.b.switch_to(taken);
             writes.into_iter().for_each(|(variable, value)| self.b.write(variable, value));
         }
+        if let Action::Dispatch(brx, _) = node.action {
+            self.note_jump(graph, brx);
+        }
         let terminator = match &node.action {
             Action::Go(target) => Terminator::Jump(blocks[target]),
             Action::Exit => {
@@ -74,7 +78,7 @@ impl Lifter<'_, '_> {
                 }
                 Terminator::Return
             }
-            // Only a table that is still unknown has no case.
+            // Its table is still unknown, or else it cannot run.
             Action::Dispatch(_, cases) if cases.is_empty() => Terminator::Unreachable,
             Action::Dispatch(i, cases) => {
                 let targets = cases.iter().map(|(_, place)| blocks[place]).collect();
@@ -97,7 +101,7 @@ impl Lifter<'_, '_> {
         body(self)?;
         self.b.jump(after);
         self.b.switch_to(after);
-        self.registers.selected.clear();
+        self.registers.predication.forget();
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! Guarded instructions. Arithmetic selects what it writes, and all else gets a branch round it.
 
 use shaderd_guest::{Failure, Refusal};
+use shaderd_ir::Guard;
 
 use super::{Lifted, Lifter, alu, handler_with_effects};
 use crate::decode::{Form, Instruction, Predicate};
@@ -39,9 +40,9 @@ impl Lifter<'_, '_> {
         if let Some(bit) = self.b.function.bits(value) {
             return if (bit != 0) == guard.negated { Ok(next) } else { self.unguarded(i) };
         } else if alu::handler(i.opcode).is_some() {
-            self.registers.guard = Some((value, !guard.negated));
+            self.registers.predication.guard = Some(Guard(value, !guard.negated));
             let lifted = self.unguarded(i);
-            self.registers.guard = None;
+            self.registers.predication.guard = None;
             return lifted;
         }
         let (condition, last) = (self.predicate(guard), self.end_of_run(i, end)?);
@@ -81,6 +82,7 @@ impl Lifter<'_, '_> {
         self.code.skip_schedule(i.offset + 8)
     }
 
+    #[inline]
     fn decoded(&self, offset: u32) -> Lifted<Instruction> {
         self.code.instruction(offset).map_err(|refusal: Refusal| {
             Failure::internal(format!("an instruction of the graph does not decode: {refusal}"))

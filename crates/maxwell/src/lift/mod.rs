@@ -7,6 +7,7 @@ mod control;
 mod deferred;
 mod graphics;
 mod guards;
+mod jumps;
 mod memory;
 mod registers;
 mod system;
@@ -18,10 +19,13 @@ use shaderd_guest::{Failure, ImageShape, Question, Recorder, Refusal, Source, St
 use shaderd_ir::{Builder, FloatRules, Function, Module};
 
 use crate::decode::{Code, Instruction, Opcode};
-use crate::flow::{self, Graph};
+use crate::flow::{self, Graph, Tables};
 
 /// The one NaN that the hardware makes of a half.
 const HALF_NAN: u16 = 0x7fff;
+/// How often a shader is lifted to find its jump tables: once for each that another hides, and twice
+/// more.
+const MAX_ROUNDS: usize = 8;
 
 type Lifted<T = ()> = Result<T, Failure>;
 type Handler = fn(&mut Lifter, Instruction) -> Lifted;
@@ -38,6 +42,7 @@ struct Lifter<'a, 'r> {
     constants: constants::Constants,
     deferred: deferred::Queue,
     graphics: graphics::State,
+    jumps: jumps::State,
     memory: memory::State,
     textures: texture::State,
 }
@@ -72,8 +77,25 @@ fn lift_and_survey(
     recorder: &mut Recorder,
     survey: &mut Survey,
 ) -> Result<Module, Refusal> {
+    let mut tables = Tables::new();
+    for _ in 0..MAX_ROUNDS {
+        if let Some(module) = lift_with_tables(window, stage, recorder, survey, &mut tables)? {
+            return Ok(module);
+        }
+    }
+    Err(Failure::limit(format!("the jump tables still grow after {MAX_ROUNDS} rounds")).into())
+}
+
+/// Gives nothing if `tables` turned out to be too short.
+fn lift_with_tables(
+    window: &[u8],
+    stage: Stage,
+    recorder: &mut Recorder,
+    survey: &mut Survey,
+    tables: &mut Tables,
+) -> Result<Option<Module>, Refusal> {
     let code = Code::new(window, stage);
-    let graph = Graph::discover(code, Some(&mut *recorder))?;
+    let graph = Graph::discover(code, Some((&mut *recorder, tables)))?;
     let follows_table =
         graph.nodes.values().any(|node| matches!(node.action, flow::Action::Dispatch(..)));
     if follows_table && graph.extent as usize > crate::extent(window, stage)? {
@@ -90,10 +112,14 @@ fn lift_and_survey(
         constants: Default::default(),
         deferred: Default::default(),
         graphics: Default::default(),
+        jumps: Default::default(),
         memory: Default::default(),
         textures: Default::default(),
     };
-    let lifted = lifter.run(&graph);
+    let lifted = match lifter.begin(&graph).and_then(|()| lifter.grow_tables(tables)) {
+        Ok(true) => return Ok(None),
+        begun => begun.and_then(|_| lifter.finish()),
+    };
     survey.shapes = std::mem::take(&mut lifter.textures.stand_ins);
     survey.is_complete = lifted.is_ok();
     // A failure may be a stand-in's doing, so the questions come first.
@@ -105,7 +131,7 @@ fn lift_and_survey(
     module.function = std::mem::take(lifter.b.function);
     module.modes.floats =
         FloatRules { preserve_specials: true, preserve_denormals64: true, ..module.modes.floats };
-    Ok(module)
+    Ok(Some(module))
 }
 
 /// Whether some form of the opcode translates.
@@ -120,13 +146,17 @@ fn handler_with_effects(opcode: Opcode) -> Option<Handler> {
 }
 
 impl Lifter<'_, '_> {
-    fn run(&mut self, graph: &Graph) -> Lifted {
+    fn begin(&mut self, graph: &Graph) -> Lifted {
         match self.module.stage {
             Stage::Compute => self.begin_compute()?,
             _ => self.begin_graphics()?,
         }
-        self.graph(graph)?;
+        self.graph(graph)
+    }
+
+    fn finish(&mut self) -> Lifted {
         self.lift_deferred()?;
+        self.settle_fences();
         self.finish_graphics();
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! Registers, predicates and flags, and the operands that most opcodes share.
 
-use shaderd_ir::{Block, Builder, Op, Type, Value, Variable};
+use shaderd_ir::{Block, Builder, Guard, Op, Predication, Type, Value, Variable};
 use smallvec::SmallVec;
 
-use super::alu::Sum;
+use super::alu::{PartialProducts, Sum};
 use super::{Lifted, Lifter};
 use crate::decode::{Form, Instruction, Predicate, Register};
 
@@ -30,14 +30,12 @@ pub(super) struct Registers {
     words: [Option<Variable>; 255],
     /// Seven predicates, and then the flags.
     bools: [Option<Variable>; 11],
-    /// While this is set, a write keeps the old value unless the condition is as the flag says.
-    pub guard: Option<(Value, bool)>,
-    /// What guarded writes have gone to in this block.
-    pub selected: SmallVec<[Variable; 16]>,
+    pub predication: Predication,
     /// A bit for each predicate that has been written since this was cleared.
     pub written_predicates: u8,
     /// The sum that zero, sign and overflow describe, until something reads them. Few do.
     pub flagged_sum: Option<Sum>,
+    pub products: PartialProducts,
 }
 
 impl Default for Registers {
@@ -45,18 +43,19 @@ impl Default for Registers {
         Self {
             words: [None; 255],
             bools: [None; 11],
-            guard: None,
-            selected: SmallVec::new(),
+            predication: Predication::default(),
             written_predicates: 0,
             flagged_sum: None,
+            products: PartialProducts::default(),
         }
     }
 }
 
 impl Lifter<'_, '_> {
+    #[inline]
     pub fn read(&mut self, register: Register) -> Value {
         match self.word_variable(register) {
-            Some(variable) => self.held(variable, true),
+            Some(variable) => self.held(variable),
             None => self.b.word(0),
         }
     }
@@ -72,7 +71,7 @@ impl Lifter<'_, '_> {
             return self.b.bool(!negated);
         }
         let variable = self.bool_variable(index.into());
-        let value = self.held(variable, true);
+        let value = self.held(variable);
         if negated { self.b.op(Op::BoolNot, &[value]) } else { value }
     }
 
@@ -89,7 +88,7 @@ impl Lifter<'_, '_> {
             self.settle_flags();
         }
         let variable = self.bool_variable(7 + flag as usize);
-        self.held(variable, true)
+        self.held(variable)
     }
 
     pub fn set_flag(&mut self, flag: Flag, value: Value) {
@@ -117,46 +116,20 @@ impl Lifter<'_, '_> {
         }
     }
 
-    /// What a variable holds where the guard passes, or where it fails. Seeing through the selects
-    /// of the same guard lets a run of guarded instructions fold as an unguarded one does.
-    fn held(&mut self, variable: Variable, passes: bool) -> Value {
-        let value = self.b.read(variable);
-        let Some((guard, wanted)) = self.registers.guard else { return value };
-        match (self.b.function[value].op, self.b.function.operands(value)) {
-            (Op::Select, &[condition, if_true, if_false]) if condition == guard => {
-                if wanted == passes { if_true } else { if_false }
-            }
-            _ => value,
-        }
-    }
-
-    /// Before a branch that has the same guard as earlier writes. Each of those registers takes its
-    /// value for going on, and the values for the branch are returned. A loop's counter then stays
-    /// the same in all lanes where a select would hide that from the driver.
+    /// Before a branch: the writes that were made under its guard, which are undone here.
     pub fn split_selects(&mut self, guard: Predicate) -> SmallVec<[(Variable, Value); 4]> {
-        let mut taken = SmallVec::new();
         let condition = self.predicate(Predicate { negated: false, ..guard });
-        self.registers.guard = Some((condition, !guard.negated));
-        let mut variables = std::mem::take(&mut self.registers.selected);
-        variables.sort_unstable();
-        variables.dedup();
-        for variable in variables {
-            let [passed, failed] = [true, false].map(|passes| self.held(variable, passes));
-            self.b.write(variable, failed);
-            taken.extend((passed != failed).then_some((variable, passed)));
-        }
-        self.registers.guard = None;
-        taken
+        self.registers.predication.split(&mut self.b, Guard(condition, !guard.negated))
     }
 
-    fn assign(&mut self, variable: Variable, mut value: Value) {
-        if let Some((guard, wanted)) = self.registers.guard {
-            let old = self.held(variable, false);
-            let [if_true, if_false] = if wanted { [value, old] } else { [old, value] };
-            value = self.b.select(guard, if_true, if_false);
-            self.registers.selected.push(variable);
-        }
-        self.b.write(variable, value);
+    #[inline]
+    fn held(&mut self, variable: Variable) -> Value {
+        self.registers.predication.read(&mut self.b, variable)
+    }
+
+    #[inline]
+    fn assign(&mut self, variable: Variable, value: Value) {
+        self.registers.predication.write(&mut self.b, variable, value);
     }
 
     fn word_variable(&mut self, register: Register) -> Option<Variable> {

@@ -52,6 +52,7 @@ pub fn lower(shader: &Shader, host: &Host) -> Result<Module, Refusal> {
     let mut ir = shaderd_maxwell::lift(&shader.code, shader.stage, recorder)?;
     shaderd_ir::verify(&ir).unwrap();
     passes::optimise(&mut ir.function)?;
+    passes::simplify_addresses(&mut ir)?;
     passes::choose_formats(&mut ir, recorder)?;
     if !recorder.open_questions().is_empty() {
         return Err(Refusal::Needs(recorder.open_questions().to_vec()));

@@ -6,6 +6,7 @@ mod flow;
 mod graphics;
 mod harness;
 mod idioms;
+mod jump_tables;
 mod manual;
 mod memory;
 mod texture;

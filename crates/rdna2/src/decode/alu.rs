@@ -3,6 +3,7 @@
 use shaderd_guest::Failure;
 use strum::FromRepr;
 
+use super::operand::{EXEC, FIRST_VECTOR, LITERAL, NULL, VCC};
 use super::{Extension, Format, Instruction, Opcode, Operand, Scalar, Type, Vector};
 
 /// A part of a register.
@@ -85,84 +86,109 @@ pub enum Dpp {
 }
 
 impl Instruction {
-    fn operand(self, first: u32, count: u32) -> Operand {
-        Operand::decode(self.bits(first, count), self.literal())
-    }
-
-    fn vector(self, first: u32) -> Operand {
-        Operand::Vector(self.byte(first))
-    }
-
     /// The first register of the result.
+    #[inline]
     pub fn destination(self) -> Operand {
-        match (self.opcode, self.format) {
-            (Opcode::Compare(compare), _) if compare.writes_exec() => Operand::EXEC,
-            (_, Format::Vopc) if self.extension == Extension::Sdwa && self.flag(47) => {
-                self.operand(40, 7)
-            }
-            (_, Format::Vopc) => Operand::VCC,
-            (Opcode::Compare(_) | Opcode::Vector(Vector::v_readlane_b32), _) => self.operand(0, 7),
-            (Opcode::Vector(Vector::v_readfirstlane_b32), _) => self.operand(17, 7),
-            (_, Format::Sop1 | Format::Sop2 | Format::Sopk) => self.operand(16, 7),
-            (_, Format::Vop1 | Format::Vop2) => self.vector(17),
-            (_, Format::Vop3 | Format::Vop3p) => self.vector(0),
-            (_, Format::Vintrp) => self.vector(18),
-            _ => Operand::Null,
-        }
+        Operand::decode(self.operands[3].into(), 0)
     }
 
     /// Where the lane mask goes that some vector instructions have as a second result.
     pub fn carry_out(self) -> Option<Operand> {
+        let code = if self.format == Format::Vop3 { self.bits(8, 7) } else { VCC };
         matches!(self.opcode, Opcode::Vector(opcode) if opcode.carries_out())
-            .then(|| if self.format == Format::Vop3 { self.operand(8, 7) } else { Operand::VCC })
+            .then(|| Operand::decode(code, 0))
     }
 
     /// The first register of one of the row's sources, whether it has a field or is implied.
+    #[inline]
     pub fn source(self, index: usize) -> Operand {
-        let n = index as u32;
+        match self.operands[..3].get(index) {
+            Some(&code) => Operand::decode(code.into(), self.literal),
+            None => Operand::VCC,
+        }
+    }
+
+    pub(super) fn find_operands(&mut self) {
+        let destination = self.destination_code();
+        let mut sources = self.source_codes(destination);
+        self.literal = self.word_after_fields();
+        match self.opcode {
+            Opcode::Vector(opcode) if opcode.accumulates() => sources[2] = destination,
+            Opcode::Vector(opcode) => {
+                opcode.literal_source().into_iter().for_each(|index| sources[index] = LITERAL)
+            }
+            Opcode::Scalar(Scalar::s_setreg_imm32_b32) => {}
+            _ if self.format != Format::Sopk => {}
+            _ => {
+                let ty = self.row.sources.get(usize::from(sources[0] != LITERAL));
+                let is_signed = ty == Some(&Type::I32);
+                self.literal = if is_signed { self.signed(0, 16) as u32 } else { self.bits(0, 16) };
+            }
+        }
+        let [x, y, z] = sources;
+        self.operands = [x as u16, y as u16, z as u16, destination as u16];
+    }
+
+    fn vector(self, first: u32) -> u32 {
+        FIRST_VECTOR + self.bits(first, 8)
+    }
+
+    fn destination_code(self) -> u32 {
         match (self.opcode, self.format) {
-            (Opcode::Vector(opcode), _) if opcode.literal_source() == Some(index) => {
-                Operand::Literal(self.literal())
+            (Opcode::Compare(compare), _) if compare.writes_exec() => EXEC,
+            (_, Format::Vopc) if self.extension == Extension::Sdwa && self.flag(47) => {
+                self.bits(40, 7)
             }
-            (Opcode::Vector(opcode), _) if index == 2 && opcode.accumulates() => self.destination(),
-            (Opcode::Vector(_), _) if index == 3 => Operand::VCC,
-            (_, Format::Sop1) | (Opcode::Scalar(Scalar::s_cmovk_i32), _) if index == 1 => {
-                self.destination()
-            }
-            (Opcode::Scalar(opcode), Format::Sopk) => self.sopk_source(opcode, index),
-            (_, Format::Sop1 | Format::Sop2 | Format::Sopc) => self.operand(8 * n, 8),
-            (Opcode::Interp(_), _) if index == 1 && self.opcode.row().format == Format::Vintrp => {
-                self.destination()
-            }
-            (Opcode::Interp(_), Format::Vintrp) => self.vector(0),
-            (Opcode::Interp(_), _) => self.operand(41 + 9 * n, 9),
-            (_, Format::Vop3 | Format::Vop3p) => self.operand(32 + 9 * n, 9),
-            (_, Format::Vop1 | Format::Vop2 | Format::Vopc) => self.short_source(index),
-            _ => Operand::Null,
+            (_, Format::Vopc) => VCC,
+            (Opcode::Compare(_) | Opcode::Vector(Vector::v_readlane_b32), _) => self.bits(0, 7),
+            (Opcode::Vector(Vector::v_readfirstlane_b32), _) => self.bits(17, 7),
+            (_, Format::Sop1 | Format::Sop2 | Format::Sopk) => self.bits(16, 7),
+            (_, Format::Vop1 | Format::Vop2) => self.vector(17),
+            (_, Format::Vop3 | Format::Vop3p) => self.vector(0),
+            (_, Format::Vintrp) => self.vector(18),
+            _ => NULL,
         }
     }
 
-    fn sopk_source(self, opcode: Scalar, index: usize) -> Operand {
-        let immediate = match self.opcode.row().sources.get(index) {
-            Some(Type::I32) => self.signed(0, 16) as u32,
-            _ => self.bits(0, 16),
+    fn source_codes(self, destination: u32) -> [u32; 3] {
+        use Scalar::*;
+        match (self.format, self.opcode) {
+            (Format::Vop1 | Format::Vop2 | Format::Vopc, _) => self.short_sources(),
+            (Format::Vop3, Opcode::Interp(_)) => {
+                let accumulates = self.row.format == Format::Vintrp;
+                [self.bits(41, 9), if accumulates { destination } else { self.bits(50, 9) }, NULL]
+            }
+            (Format::Vop3 | Format::Vop3p, _) => {
+                [self.bits(32, 9), self.bits(41, 9), self.bits(50, 9)]
+            }
+            (Format::Vintrp, _) => [self.vector(0), destination, NULL],
+            (Format::Sop1, _) => [self.bits(0, 8), destination, NULL],
+            (Format::Sop2 | Format::Sopc, _) => [self.bits(0, 8), self.bits(8, 8), NULL],
+            (_, Opcode::Scalar(s_setreg_imm32_b32 | s_movk_i32 | s_cmovk_i32)) => {
+                [LITERAL, destination, NULL]
+            }
+            (Format::Sopk, _) => [destination, LITERAL, NULL],
+            _ => [NULL; 3],
+        }
+    }
+
+    fn short_sources(self) -> [u32; 3] {
+        let is_sdwa = self.extension == Extension::Sdwa;
+        let first = match self.extension {
+            Extension::None => self.bits(0, 9),
+            _ if is_sdwa && self.flag(55) => self.bits(32, 8),
+            _ => self.vector(32),
         };
-        match opcode {
-            Scalar::s_setreg_imm32_b32 => Operand::Literal(self.literal()),
-            Scalar::s_movk_i32 | Scalar::s_cmovk_i32 => Operand::Literal(immediate),
-            _ if index == 0 => self.operand(16, 7),
-            _ => Operand::Literal(immediate),
-        }
+        let second = if is_sdwa && self.flag(63) { self.bits(9, 8) } else { self.vector(9) };
+        // Where a literal comes between, the second field is the third source.
+        [first, second, if self.row.sources.get(2) == Some(&Type::Mask) { VCC } else { second }]
     }
 
-    fn short_source(self, index: usize) -> Operand {
-        match (index, self.extension) {
-            (0, Extension::None) => self.operand(0, 9),
-            (0, Extension::Sdwa) if self.flag(55) => self.operand(32, 8),
-            (0, _) => self.vector(32),
-            (1, Extension::Sdwa) if self.flag(63) => self.operand(9, 8),
-            _ if self.opcode.row().sources.get(index) == Some(&Type::Mask) => Operand::VCC,
-            _ => self.vector(9),
+    /// Whether it has no modifier on any source or on its result, other than what its types imply.
+    pub fn is_unmodified(self) -> bool {
+        match self.format {
+            Format::Vop3 => self.bits(8, 8) | self.bits(59, 5) == 0,
+            format => format != Format::Vop3p && self.extension == Extension::None,
         }
     }
 
@@ -179,7 +205,7 @@ impl Instruction {
             (Format::Vop3, ..) => {
                 // An interpolation's first field is the attribute.
                 let field = n + u32::from(matches!(self.opcode, Opcode::Interp(_)));
-                let ty = self.opcode.row().sources.get(index);
+                let ty = self.row.sources.get(index);
                 let high = self.op_sel() >> field & 1 != 0 && ty.is_some_and(|ty| ty.is_half());
                 SourceModifiers {
                     select: if high { Select::Word1 } else { Select::Dword },
@@ -204,7 +230,7 @@ impl Instruction {
     /// A 16-bit result goes to one half, and leaves the other as it is, unless SDWA says otherwise.
     pub fn result_modifiers(self) -> ResultModifiers {
         let mut modifiers = ResultModifiers::default();
-        if self.opcode.row().destination.is_some_and(Type::is_half) {
+        if self.row.destination.is_some_and(Type::is_half) {
             let high =
                 self.op_sel() & 8 != 0 || self.opcode == Opcode::Vector(Vector::v_fma_mixhi_f16);
             modifiers.select = if high { Select::Word1 } else { Select::Word0 };
@@ -264,10 +290,7 @@ impl Instruction {
 
     /// Refuses the SDWA and DPP forms that mean nothing.
     pub(super) fn check_extension(self) -> Result<(), Failure> {
-        if self.extension == Extension::None {
-            return Ok(());
-        }
-        let row = self.opcode.row();
+        let row = self.row;
         let wide = row.sources.iter().chain(&row.destination).any(|ty| ty.words() > 1);
         let literal = (0..row.sources.len()).any(|n| matches!(self.source(n), Operand::Literal(_)));
         if wide || literal {

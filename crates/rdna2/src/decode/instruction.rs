@@ -3,7 +3,7 @@
 use shaderd_guest::Failure;
 
 use super::operand::LITERAL;
-use super::{Format, Opcode, Scalar};
+use super::{Format, Opcode, Row, Scalar};
 
 /// What the word after a VOP1, VOP2 or VOPC instruction is, when it is no literal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,23 +17,30 @@ pub enum Extension {
 #[derive(Clone, Copy, Debug)]
 pub struct Instruction {
     pub opcode: Opcode,
+    pub row: &'static Row,
     pub format: Format,
     pub extension: Extension,
     /// Bytes from the start of the shader.
     pub offset: u32,
     words: [u32; 5],
     length: u8,
+    /// An ALU instruction's three sources and destination, each as a field of nine bits has it.
+    pub(super) operands: [u16; 4],
+    pub(super) literal: u32,
 }
 
 impl Instruction {
+    #[inline]
     pub fn decode(code: &[u8], offset: u32) -> Result<Self, Failure> {
         let (rest, _) = code.get(offset as usize..).unwrap_or_default().as_chunks();
         let cut_off = |what| Failure::malformed(format!("the code ends {what}")).at(offset);
         if rest.is_empty() {
             return Err(cut_off("before its last instruction"));
         }
-        let words =
-            std::array::from_fn(|index| rest.get(index).copied().map_or(0, u32::from_le_bytes));
+        let words = match rest.first_chunk() {
+            Some(words) => words.map(u32::from_le_bytes),
+            None => std::array::from_fn(|n| rest.get(n).copied().map_or(0, u32::from_le_bytes)),
+        };
         let unknown =
             || Failure::malformed(format!("{:#010x} is no instruction", words[0])).at(offset);
         let format = Format::of(words[0]).ok_or_else(unknown)?;
@@ -48,19 +55,24 @@ impl Instruction {
             },
             _ => Extension::None,
         };
-        let mut instruction = Self { opcode, format, extension, offset, words, length: 0 };
+        let (row, operands, literal) = (opcode.row(), [0; 4], 0);
+        let mut instruction =
+            Self { opcode, row, format, extension, offset, words, length: 0, operands, literal };
         let length = format.words() + instruction.further_words();
         if length > rest.len() {
             return Err(instruction.blame(cut_off("inside an instruction")));
         }
         instruction.length = length as u8;
-        instruction.words[length..].fill(0);
-        instruction.check_extension().map_err(|failure| instruction.blame(failure))?;
+        instruction.words = std::array::from_fn(|n| if n < length { words[n] } else { 0 });
+        instruction.find_operands();
+        if extension != Extension::None {
+            instruction.check_extension().map_err(|failure| instruction.blame(failure))?;
+        }
         Ok(instruction)
     }
 
     fn further_words(self) -> usize {
-        let sources = self.opcode.row().sources.len();
+        let sources = self.row.sources.len();
         let any_literal = |first: u32, width: u32, fields: usize| {
             (0..sources.min(fields) as u32).any(|n| self.bits(first + n * width, width) == LITERAL)
         };
@@ -106,7 +118,7 @@ impl Instruction {
         self.bits(first, 8) as u8
     }
 
-    pub(super) fn literal(self) -> u32 {
+    pub(super) fn word_after_fields(self) -> u32 {
         self.words[self.format.words()]
     }
 

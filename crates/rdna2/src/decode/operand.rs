@@ -29,6 +29,7 @@ pub enum Type {
 
 impl Type {
     /// How many registers hold it. A mask counts as one.
+    #[inline]
     pub fn words(self) -> usize {
         match self {
             Self::B64 | Self::U64 | Self::I64 | Self::F64 => 2,
@@ -84,6 +85,10 @@ pub enum Operand {
 
 /// The code that stands for the word after the instruction.
 pub(super) const LITERAL: u32 = 255;
+pub(super) const VCC: u32 = 106;
+pub(super) const NULL: u32 = 125;
+pub(super) const EXEC: u32 = 126;
+pub(super) const FIRST_VECTOR: u32 = 256;
 
 /// Each inline float as a half and as a double. As a single, it is the double rounded.
 pub(super) const INLINE_FLOATS: [(u16, f64); 9] = [
@@ -98,32 +103,45 @@ pub(super) const INLINE_FLOATS: [(u16, f64); 9] = [
     (0x3118, f64::from_bits(0x3fc4_5f30_6dc9_c882)),
 ];
 
+static SCALAR_CODES: [Operand; LITERAL as usize] = {
+    let (mut operands, mut code) = ([Operand::Null; _], 0);
+    while code < LITERAL {
+        operands[code as usize] = match code {
+            NULL => Operand::Null,
+            0..=127 => Operand::Scalar(code as u8),
+            128..=192 => Operand::Integer((code - 128) as i8),
+            193..=208 => Operand::Integer(-((code - 192) as i8)),
+            240..=248 => Operand::Float((code - 240) as u8),
+            251 => Operand::Vccz,
+            252 => Operand::Execz,
+            253 => Operand::Scc,
+            _ => Operand::Special(code as u8),
+        };
+        code += 1;
+    }
+    operands
+};
+
 impl Operand {
-    pub const VCC: Self = Self::Scalar(106);
+    pub const VCC: Self = Self::Scalar(VCC as u8);
     pub const VCC_HI: Self = Self::Scalar(107);
     pub const M0: Self = Self::Scalar(124);
-    pub const EXEC: Self = Self::Scalar(126);
+    pub const EXEC: Self = Self::Scalar(EXEC as u8);
     pub const EXEC_HI: Self = Self::Scalar(127);
 
     /// From a field of up to nine bits.
+    #[inline]
     pub fn decode(code: u32, literal: u32) -> Self {
         match code {
-            125 => Self::Null,
-            0..=127 => Self::Scalar(code as u8),
-            128..=192 => Self::Integer((code - 128) as i8),
-            193..=208 => Self::Integer(-((code - 192) as i8)),
-            240..=248 => Self::Float((code - 240) as u8),
-            251 => Self::Vccz,
-            252 => Self::Execz,
-            253 => Self::Scc,
+            FIRST_VECTOR.. => Self::Vector(code as u8),
             LITERAL => Self::Literal(literal),
-            256.. => Self::Vector(code as u8),
-            _ => Self::Special(code as u8),
+            _ => SCALAR_CODES[code as usize],
         }
     }
 
     /// A later register of a pair or a vector. Past the end of its file, and after anything that
     /// is no register, it is `Null`.
+    #[inline]
     pub fn plus(self, step: usize) -> Self {
         match self {
             _ if step == 0 => self,
@@ -138,6 +156,7 @@ impl Operand {
     }
 
     /// The bits of a constant when it is read as `ty`.
+    #[inline]
     pub fn constant(self, ty: Type) -> Option<u64> {
         let wide = ty.words() > 1 || ty == Type::Mask;
         Some(match self {

@@ -26,16 +26,25 @@ pub const TAKEN: Cell = 123;
 pub struct Cells(pub u128);
 
 impl Cells {
+    /// A lane mask of one or two words.
+    #[inline]
+    pub fn mask(first: Cell, words: usize) -> Self {
+        Self(if words == 2 { 3 << first } else { 1 << first })
+    }
+
     pub fn insert(&mut self, cell: Cell) {
         self.0 |= 1 << cell;
     }
 
     /// Adds whatever reading so many words of an operand reads.
+    #[inline]
     pub fn add(&mut self, operand: Operand, words: usize, mask_words: usize) {
         match operand {
-            Operand::Scalar(first) => self.0 |= ((1 << words) - 1) << first & !(1 << SCC),
-            Operand::Vccz => self.add(Operand::VCC, mask_words, 0),
-            Operand::Execz => self.add(Operand::EXEC, mask_words, 0),
+            Operand::Scalar(first) => {
+                self.0 |= u128::from((1_u64 << words) - 1) << first & !(1 << SCC)
+            }
+            Operand::Vccz => self.0 |= Self::mask(VCC, mask_words).0,
+            Operand::Execz => self.0 |= Self::mask(EXEC, mask_words).0,
             Operand::Scc => self.insert(SCC),
             _ => {}
         }
@@ -50,21 +59,14 @@ impl Cells {
         self.contains(cell).then(|| (self.0 & ((1 << cell) - 1)).count_ones() as usize)
     }
 
+    #[inline]
     pub fn iter(self) -> impl Iterator<Item = Cell> {
-        Bits(self.0 as u64, 0).chain(Bits((self.0 >> 64) as u64, 64))
-    }
-}
-
-/// The numbers of a word's set bits, counted from a base.
-struct Bits(u64, usize);
-
-impl Iterator for Bits {
-    type Item = usize;
-
-    fn next(&mut self) -> Option<usize> {
-        let number = (self.0 != 0).then(|| self.1 + self.0.trailing_zeros() as usize);
-        self.0 &= self.0.wrapping_sub(1);
-        number
+        let mut rest = self.0;
+        std::iter::from_fn(move || {
+            let cell = (rest != 0).then(|| rest.trailing_zeros() as usize)?;
+            rest &= rest - 1;
+            Some(cell)
+        })
     }
 }
 
@@ -77,15 +79,21 @@ impl Vectors {
         self.0.get(register / 64).is_some_and(|word| word >> (register % 64) & 1 != 0)
     }
 
+    #[inline]
     pub fn set(&mut self, registers: Range<u16>, present: bool) {
-        for register in registers.map(usize::from) {
-            let word = &mut self.0[register / 64];
+        let mut register = usize::from(registers.start);
+        while register < usize::from(registers.end) {
+            let word = &mut self.0[register / 64 % 4];
             *word = *word & !(1 << (register % 64)) | u64::from(present) << (register % 64);
+            register += 1;
         }
     }
 
-    pub fn is_within(self, other: Self) -> bool {
-        self.intersection(other) == self
+    #[inline]
+    pub fn includes(&self, inputs: &Inputs) -> bool {
+        inputs.registers[..inputs.count.into()]
+            .iter()
+            .all(|&register| self.contains(register.into()))
     }
 
     pub fn intersection(self, other: Self) -> Self {
@@ -93,7 +101,25 @@ impl Vectors {
     }
 }
 
+/// The VGPRs that an instruction reads.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Inputs {
+    registers: [u8; 11],
+    count: u8,
+}
+
+impl Inputs {
+    #[inline]
+    pub fn add(&mut self, first: u8, words: usize) {
+        for word in 0..words as u8 {
+            self.registers[usize::from(self.count)] = first.saturating_add(word);
+            self.count += 1;
+        }
+    }
+}
+
 /// One word of an operand that has `words` of them.
+#[inline]
 pub fn word_of(operand: Operand, index: usize, words: usize) -> Operand {
     match (operand, index) {
         (Operand::Scalar(_), 0) => operand,

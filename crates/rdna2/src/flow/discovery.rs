@@ -1,16 +1,20 @@
 //! Decodes what the entry leads to, in runs that are split wherever a branch lands.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::ops::Range;
 
 use shaderd_guest::Failure;
 
 use super::cells::{EXEC, SCC, TAKEN, VCC};
+use super::step::does_nothing;
 use super::{Exit, Node, Step, Wave};
 use crate::decode::{Control, Instruction, Opcode, Operand, Scalar, Type};
 
 /// A subroutine's instructions count once for each call.
 const MAX_STEPS: usize = 1 << 19;
+/// Waits and hints, which become no steps.
+const MAX_SKIPPED: usize = 1 << 22;
 const MAX_NODES: usize = 1 << 17;
 const MAX_CALL_DEPTH: usize = 16;
 /// `s_getpc`, an addition with its carry, and the jump.
@@ -30,6 +34,8 @@ struct Call {
 
 struct Run {
     steps: Range<usize>,
+    /// The offset after it.
+    end: u32,
     exit: Exit<Place>,
     /// How many of the last steps give the exit its target.
     tail: usize,
@@ -40,21 +46,25 @@ struct Discovery<'a> {
     wave: &'a Wave,
     steps: Vec<Step>,
     runs: BTreeMap<Place, Run>,
-    pending: BTreeSet<Place>,
+    pending: BinaryHeap<Reverse<Place>>,
     calls: Vec<Call>,
+    skipped: usize,
 }
 
 pub fn run(code: &[u8], wave: &Wave) -> Result<(Vec<Step>, Vec<Node>), Failure> {
     let mut discovery = Discovery {
         code,
         wave,
-        steps: Vec::with_capacity((code.len() / 4).min(4096)),
+        steps: Vec::with_capacity((code.len() / 5).min(4096)),
         runs: BTreeMap::new(),
-        pending: BTreeSet::from([Place { call: 0, offset: 0 }]),
+        pending: BinaryHeap::from([Reverse(Place { call: 0, offset: 0 })]),
         calls: Vec::new(),
+        skipped: 0,
     };
-    while let Some(place) = discovery.pending.pop_first() {
-        if !discovery.split_at(place)? {
+    while let Some(Reverse(place)) = discovery.pending.pop() {
+        if discovery.pending.peek() == Some(&Reverse(place)) {
+            continue;
+        } else if discovery.is_past_all(place) || !discovery.split_at(place)? {
             discovery.decode_run(place)?;
         }
         if discovery.runs.len() > MAX_NODES {
@@ -68,7 +78,8 @@ pub fn run(code: &[u8], wave: &Wave) -> Result<(Vec<Step>, Vec<Node>), Failure> 
     let node = |steps, exit| Node {
         steps,
         exit,
-        predecessors: Vec::new(),
+        predecessors: Default::default(),
+        live_list: 0..0,
         live: Default::default(),
         numbers: Default::default(),
     };
@@ -94,25 +105,36 @@ fn inside_an_instruction(offset: u32) -> Failure {
 }
 
 impl Discovery<'_> {
+    /// Code is mostly met in order, and then no run need be searched for.
+    fn is_past_all(&self, place: Place) -> bool {
+        let last = self.runs.last_key_value();
+        last.is_none_or(|(&start, run)| Place { offset: run.end, ..start } <= place)
+    }
+
     /// Returns whether the place has been decoded. If so, a run starts there now.
     fn split_at(&mut self, place: Place) -> Result<bool, Failure> {
         let Some((&start, run)) = self.runs.range_mut(..=place).next_back() else {
             return Ok(false);
         };
         let steps = &self.steps[run.steps.clone()];
-        if start.call != place.call || steps.last().is_none_or(|last| last.i.end() <= place.offset)
-        {
+        if start.call != place.call || run.end <= place.offset {
             return Ok(false);
         }
-        let index = steps
-            .binary_search_by_key(&place.offset, |step| step.i.offset)
-            .map_err(|_| inside_an_instruction(place.offset))?;
+        let index = steps.partition_point(|step| step.i.offset < place.offset);
+        if steps[..index].last().is_some_and(|before| before.i.end() > place.offset) {
+            return Err(inside_an_instruction(place.offset));
+        }
         if index > steps.len() - run.tail {
             return Err(unknown_target(steps[steps.len() - 1].i));
         }
-        if index > 0 {
+        if place != start {
             let middle = run.steps.start + index;
-            let head = Run { steps: run.steps.start..middle, exit: Exit::Jump(place), tail: 0 };
+            let head = Run {
+                steps: run.steps.start..middle,
+                end: place.offset,
+                exit: Exit::Jump(place),
+                tail: 0,
+            };
             let rest = std::mem::replace(run, head);
             self.runs.insert(place, Run { steps: middle..rest.steps.end, ..rest });
         }
@@ -120,32 +142,44 @@ impl Discovery<'_> {
     }
 
     fn decode_run(&mut self, start: Place) -> Result<(), Failure> {
-        let later =
-            [self.pending.range(start..).next(), self.runs.range(start..).next().map(|run| run.0)];
-        let stop =
-            later.into_iter().flatten().min().copied().filter(|stop| stop.call == start.call);
+        let run = (!self.is_past_all(start)).then(|| self.runs.range(start..).next()).flatten();
+        let later = [self.pending.peek().map(|next| next.0), run.map(|run| *run.0)];
+        let stop = later.into_iter().flatten().min().filter(|stop| stop.call == start.call);
         let (first, mut next) = (self.steps.len(), start);
         let (exit, tail) = loop {
             let i = Instruction::decode(self.code, next.offset)?;
-            if self.steps.len() == MAX_STEPS {
-                return Err(Failure::limit(format!(
-                    "the shader has more than {MAX_STEPS} instructions"
-                )));
-            }
-            self.steps.push(Step::new(i, self.wave)?);
+            self.add(&i)?;
             next.offset = i.end();
             if let Some(stop) = stop.filter(|&stop| stop < next) {
                 return Err(inside_an_instruction(stop.offset));
             }
-            if let Some(exit) = self.exit(i, next, first)? {
+            if matches!(i.opcode, Opcode::Control(_) | Opcode::Scalar(_))
+                && let Some(exit) = self.exit(i, next, first)?
+            {
                 break exit;
             }
             if stop == Some(next) {
                 break (Exit::Jump(next), 0);
             }
         };
-        self.pending.extend(exit.targets());
-        self.runs.insert(start, Run { steps: first..self.steps.len(), exit, tail });
+        exit.targets().for_each(|target| self.pending.push(Reverse(target)));
+        let run = Run { steps: first..self.steps.len(), end: next.offset, exit, tail };
+        self.runs.insert(start, run);
+        Ok(())
+    }
+
+    fn add(&mut self, i: &Instruction) -> Result<(), Failure> {
+        // No branch can lead inside one of a single word.
+        let (count, limit, what) = if does_nothing(i.opcode) && i.words().len() == 1 {
+            self.skipped += 1;
+            (self.skipped, MAX_SKIPPED, "waits and hints")
+        } else {
+            Step::push(&mut self.steps, i, self.wave)?;
+            (self.steps.len(), MAX_STEPS, "instructions")
+        };
+        if count > limit {
+            return Err(Failure::limit(format!("the shader has more than {limit} {what}")));
+        }
         Ok(())
     }
 

@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use shaderd_guest::Failure;
+use smallvec::SmallVec;
 
 use self::cells::{Cell, Cells, EXEC, SCC, SURVIVORS};
 pub use self::discovery::unknown_target;
@@ -42,14 +43,17 @@ pub struct Graph {
     pub nodes: Vec<Node>,
     /// The VGPR of each spill slot.
     pub slots: Vec<u8>,
+    /// The nodes' live registers, which are walked far more often than found.
+    live_lists: Vec<u8>,
 }
 
 pub struct Node {
     steps: Range<usize>,
     pub exit: Exit<usize>,
-    pub predecessors: Vec<usize>,
+    pub predecessors: SmallVec<[usize; 2]>,
     /// What may be read before it is written, from the node's start.
     pub live: Cells,
+    live_list: Range<usize>,
     /// Those of them that may be read as numbers. It is found only if the wave is not whole.
     numbers: Cells,
 }
@@ -112,8 +116,14 @@ impl Graph {
             nodes[index].exit.targets().for_each(|target| nodes[target].predecessors.push(index));
         }
         let slots = if folds_spills { spills::assign_slots(&mut steps, &wave) } else { Vec::new() };
-        let mut graph = Self { wave, steps, nodes, slots };
+        let mut graph = Self { wave, steps, nodes, slots, live_lists: Vec::new() };
         graph.find_live_cells();
+        graph.live_lists.reserve(32 * graph.nodes.len());
+        for node in &mut graph.nodes {
+            let start = graph.live_lists.len();
+            node.live.iter().for_each(|cell| graph.live_lists.push(cell as u8));
+            node.live_list = start..graph.live_lists.len();
+        }
         if !graph.wave.is_whole && graph.nodes.iter().any(|node| node.predecessors.len() > 1) {
             graph.find_numbers();
         }
@@ -124,22 +134,27 @@ impl Graph {
         &self.steps[self.nodes[node].steps.clone()]
     }
 
-    /// The live registers, and then every slot.
-    pub fn live_cells(&self, node: usize) -> impl Iterator<Item = Cell> + use<> {
-        self.nodes[node].live.iter().chain(cells::FIRST_SLOT..self.cell_count())
+    pub fn live_registers(&self, node: usize) -> &[u8] {
+        &self.live_lists[self.nodes[node].live_list.clone()]
     }
 
-    /// In wave64, the first cell of each pair that may hold a live mask, and its place in
-    /// [`Self::live_cells`].
-    pub fn live_pairs(&self, node: usize) -> impl Iterator<Item = (Cell, usize)> + use<> {
-        const EVEN: u128 = (u128::MAX / 3) & !(1 << SURVIVORS | 1 << cells::M0);
-        let live = self.nodes[node].live;
-        let firsts = Cells(if self.wave.size == 64 { live.0 & live.0 >> 1 & EVEN } else { 0 });
-        firsts.iter().filter_map(move |cell| Some((cell, live.position(cell)?)))
+    /// Counts the live registers, and then every slot.
+    pub fn live_cell(&self, node: usize, index: usize) -> Cell {
+        let registers = self.live_registers(node);
+        registers
+            .get(index)
+            .map_or_else(|| cells::FIRST_SLOT + index - registers.len(), |&cell| cell.into())
     }
 
-    pub fn live_count(&self, node: usize) -> usize {
-        self.nodes[node].live.0.count_ones() as usize + 2 * self.slots.len()
+    /// In wave64, the first cell of each pair that may hold a live mask, and its index for
+    /// [`Self::live_cell`].
+    pub fn live_pairs(&self, node: usize) -> impl Iterator<Item = (Cell, usize)> {
+        let registers = if self.wave.size == 64 { self.live_registers(node) } else { &[] };
+        registers.windows(2).enumerate().filter_map(|(index, pair)| {
+            let first = usize::from(pair[0]);
+            (pair[0] ^ pair[1] == 1 && !matches!(first, SURVIVORS | cells::M0))
+                .then_some((first, index))
+        })
     }
 
     pub fn first_step(&self, node: usize) -> usize {
@@ -159,6 +174,20 @@ impl Graph {
         cells::FIRST_SLOT + 2 * self.slots.len()
     }
 
+    /// The later node that one jumps to, if it has one way in and does nothing else that counts.
+    pub fn only_leads_to(&self, node: usize) -> Option<usize> {
+        let Exit::Jump(target) = self.nodes[node].exit else { return None };
+        let is_idle = |step: &Step| {
+            matches!(step.action, Action::Nothing | Action::Scalar)
+                && step.company == Company::None
+                && (step.all_reads.0 & self.nodes[node].live.0)
+                    | (step.all_writes.0 & self.nodes[target].live.0)
+                    == 0
+        };
+        let is_stub = target > node && self.nodes[node].predecessors.len() == 1;
+        (is_stub && self.steps(node).iter().all(is_idle)).then_some(target)
+    }
+
     pub fn passes_scc_on(&self, node: usize) -> bool {
         self.nodes[node].exit.targets().any(|target| self.nodes[target].live.contains(SCC))
     }
@@ -176,7 +205,7 @@ impl Graph {
             let targets = self.nodes[index].exit.targets();
             let mut numbers = targets.fold(0, |all, target| all | self.nodes[target].numbers.0);
             for step in self.steps(index).iter().rev() {
-                let (reads, writes) = step.cells(&self.wave);
+                let (reads, writes) = (step.all_reads, step.all_writes);
                 let copies = matches!(
                     step.action,
                     Action::Logic(Logic { gate: Gate::Move | Gate::Select, .. })
@@ -203,7 +232,7 @@ impl Graph {
                 Exit::Jump(_) | Exit::Return { .. } => {}
             }
             for step in self.steps(index).iter().rev() {
-                let (reads, writes) = step.cells(&self.wave);
+                let (reads, writes) = (step.all_reads, step.all_writes);
                 live.0 = live.0 & !writes.0 | reads.0;
                 *written |= writes.0;
             }

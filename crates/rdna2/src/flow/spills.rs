@@ -24,6 +24,9 @@ pub fn assign_slots(steps: &mut [Step], wave: &Wave) -> Vec<u8> {
         (!is_shared).then_some((is_write, (register, lane)))
     };
     let accesses: BTreeSet<_> = steps.iter().filter_map(lane_of).collect();
+    if accesses.is_empty() {
+        return Vec::new();
+    }
     let both =
         accesses.iter().filter(|(is_write, lane)| *is_write && accesses.contains(&(false, *lane)));
     let slots: BTreeMap<_, _> = both.map(|(_, lane)| *lane).zip(0..MAX_SLOTS).collect();
@@ -37,6 +40,7 @@ pub fn assign_slots(steps: &mut [Step], wave: &Wave) -> Vec<u8> {
             if matches!(step.i.source(0), Operand::Scalar(_)) {
                 step.reads = Cells::default();
             }
+            step.sum_up(wave);
         }
     }
     slots.into_keys().map(|(register, _)| register).collect()

@@ -1,12 +1,13 @@
 //! What an instruction does to the state that a wave's lanes share.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use shaderd_guest::Failure;
 
 use super::Wave;
-use super::cells::{Cell, Cells, M0, SCC, TAKEN, TRAP_REGISTERS, VCC, Vectors};
-use super::logic::{Gate, Logic};
+use super::cells::{Cell, Cells, EXEC, Inputs, M0, SCC, TAKEN, TRAP_REGISTERS, VCC};
+use super::logic::{Gate, Logic, Shape};
 use crate::decode::{
     Control, Ds, Extension, Instruction, Opcode, Operand, Scalar, Type, Unused, Vector,
 };
@@ -19,10 +20,15 @@ pub struct Step {
     /// What it reads and writes as numbers, besides the operands that its action names.
     pub reads: Cells,
     pub writes: Cells,
+    /// Those operands included.
+    pub all_reads: Cells,
+    pub all_writes: Cells,
     /// The VGPRs that it may write.
     pub vectors: Range<u16>,
     /// The VGPRs that it reads, if lanes which agree on those agree on its result.
-    pub inputs: Option<Vectors>,
+    pub inputs: Option<Inputs>,
+    /// It is a vector instruction that changes no cell, and needs no other lane.
+    pub stays_in_lane: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -60,22 +66,27 @@ pub enum Company {
 const IN_LANES: Action = Action::Vector { mask_in: Operand::Null, mask_out: Operand::Null };
 
 impl Step {
-    pub fn new(i: Instruction, wave: &Wave) -> Result<Self, Failure> {
-        let (reads, writes) = Default::default();
-        let mut step = Self {
-            i,
+    /// Appends an instruction's step. It is made in place, being large.
+    #[inline]
+    pub fn push(steps: &mut Vec<Self>, i: &Instruction, wave: &Wave) -> Result<(), Failure> {
+        steps.push(Self {
+            i: *i,
             action: IN_LANES,
             company: Company::None,
-            reads,
-            writes,
+            reads: Cells(0),
+            writes: Cells(0),
+            all_reads: Cells(0),
+            all_writes: Cells(0),
             vectors: 0..0,
             inputs: None,
-        };
+            stays_in_lane: false,
+        });
+        let step = steps.last_mut().expect("it has been pushed");
         match i.opcode {
             opcode if does_nothing(opcode) => step.action = Action::Nothing,
             Opcode::Control(opcode) => step.control(opcode),
             Opcode::Scalar(opcode) => step.scalar(opcode, wave),
-            Opcode::Vector(_) | Opcode::Compare(_) | Opcode::Interp(_) => step.vector(wave),
+            Opcode::Vector(_) | Opcode::Compare(_) | Opcode::Interp(_) => step.vector(i, wave),
             _ => step.memory(wave),
         }
         if step.vectors.start < wave.shared_vectors.end
@@ -83,20 +94,21 @@ impl Step {
         {
             step.company = step.company.max(Company::Shuffle);
         }
-        let (reads, writes) = step.cells(wave);
-        if (reads.0 | writes.0) & TRAP_REGISTERS.0 != 0 {
+        step.sum_up(wave);
+        if (step.all_reads.0 | step.all_writes.0) & TRAP_REGISTERS.0 != 0 {
             return Err(i.blame(Failure::unsupported("a trap handler's register")));
         }
         if let Opcode::Scalar(Scalar::s_subvector_loop_begin | Scalar::s_subvector_loop_end) =
             i.opcode
         {
             step.writes.insert(TAKEN);
+            step.all_writes.insert(TAKEN);
         }
-        Ok(step)
+        Ok(())
     }
 
-    /// All that it reads, and all that it writes.
-    pub fn cells(&self, wave: &Wave) -> (Cells, Cells) {
+    #[inline(always)]
+    pub(super) fn sum_up(&mut self, wave: &Wave) {
         let (mut reads, mut writes, mask) = (self.reads, self.writes, wave.mask_words());
         match self.action {
             Action::Logic(logic) => {
@@ -107,14 +119,21 @@ impl Step {
                 writes.0 |= u128::from(logic.sets_scc.is_some()) << SCC;
             }
             Action::Vector { mask_in, mask_out } => {
-                [mask_in, Operand::EXEC].into_iter().for_each(|m| reads.add(m, mask, mask));
-                writes.add(mask_out, mask, 0);
+                reads.0 |= Cells::mask(EXEC, mask).0;
+                if !matches!((mask_in, mask_out), (Operand::Null, Operand::Null)) {
+                    reads.add(mask_in, mask, mask);
+                    writes.add(mask_out, mask, 0);
+                }
             }
             Action::ReadFirstLane => reads.add(Operand::EXEC, mask, 0),
             Action::Spill(_) => reads.add(self.i.source(0), 1, mask),
             Action::Nothing | Action::Scalar | Action::Reload(_) | Action::Call => {}
         }
-        (reads, writes)
+        (self.all_reads, self.all_writes) = (reads, writes);
+        self.stays_in_lane = matches!(self.action, Action::Vector { .. })
+            && writes.0 == 0
+            && self.company == Company::None
+            && !matches!(self.i.opcode, Opcode::Export);
     }
 
     fn read(&mut self, operand: Operand, words: usize, wave: &Wave) {
@@ -137,8 +156,9 @@ impl Step {
 
     fn scalar(&mut self, opcode: Scalar, wave: &Wave) {
         use Scalar::*;
-        let (i, row) = (self.i, self.i.opcode.row());
-        if let Some(logic) = Logic::of(opcode, i) {
+        let (i, row) = (self.i, self.i.row);
+        let (shape, sets_scc) = SCALARS[opcode as usize];
+        if let Some(logic) = Logic::of(opcode, shape, i, wave.mask_words()) {
             for source in logic.sources.into_iter().filter(|s| !matches!(s, Operand::Scalar(_))) {
                 self.read(source, 1, wave);
             }
@@ -152,7 +172,7 @@ impl Step {
         }
         let words = row.destination.map_or(0, Type::words);
         self.writes.add(i.destination(), words, 0);
-        self.writes.0 |= u128::from(sets_scc(opcode)) << SCC;
+        self.writes.0 |= u128::from(sets_scc) << SCC;
         match opcode {
             s_addc_u32 | s_subb_u32 => self.reads.insert(SCC),
             s_call_b64 | s_swappc_b64 => self.action = Action::Call,
@@ -177,16 +197,19 @@ impl Step {
         }
     }
 
-    fn vector(&mut self, wave: &Wave) {
+    fn vector(&mut self, i: &Instruction, wave: &Wave) {
         use Vector::*;
-        let (i, row) = (self.i, self.i.opcode.row());
+        let row = i.row;
         let (mut mask_in, mut mask_out) = (Operand::Null, i.carry_out().unwrap_or(Operand::Null));
-        let mut inputs = Vectors::default();
+        let mut inputs = Inputs::default();
         for (n, &ty) in row.sources.iter().enumerate() {
-            match i.source(n) {
-                Operand::Vector(first) => inputs.set(vector_range(first, ty.words()), true),
-                source @ Operand::Scalar(_) if ty == Type::Mask => mask_in = source,
-                source => self.read(source, ty.words(), wave),
+            let source = i.source(n);
+            if let Operand::Vector(first) = source {
+                inputs.add(first, ty.words());
+            } else if ty == Type::Mask && matches!(source, Operand::Scalar(_)) {
+                mask_in = source;
+            } else if !matches!(source, Operand::Integer(_) | Operand::Literal(_)) {
+                self.read(source, ty.words(), wave);
             }
         }
         match (row.destination, i.destination()) {
@@ -199,8 +222,10 @@ impl Step {
         if matches!(i.extension, Extension::Dpp16 | Extension::Dpp8) {
             self.company = Company::Shuffle;
         }
-        if i.result_modifiers().unused == Unused::Preserve {
-            inputs.set(self.vectors.clone(), true);
+        let may_preserve =
+            i.extension == Extension::Sdwa || row.destination.is_some_and(Type::is_half);
+        if may_preserve && i.result_modifiers().unused == Unused::Preserve {
+            inputs.add(self.vectors.start as u8, self.vectors.len());
         }
         self.inputs = (!matches!(i.opcode, Opcode::Interp(_))).then_some(inputs);
         let Opcode::Vector(opcode) = i.opcode else { return };
@@ -228,7 +253,7 @@ impl Step {
     }
 
     fn memory(&mut self, wave: &Wave) {
-        let (i, row) = (self.i, self.i.opcode.row());
+        let (i, row) = (self.i, self.i.row);
         let data = row.sources.first().map_or(0, |ty| ty.words());
         let loaded = row.destination.map_or(0, Type::words);
         match i.opcode {
@@ -251,9 +276,7 @@ impl Step {
                 let name = row.mnemonic;
                 if name.starts_with("ds_read") && !name.contains("d16") && !name.contains("addtid")
                 {
-                    self.inputs
-                        .insert(Vectors::default())
-                        .set(vector_range(i.ds().address, 1), true);
+                    self.inputs.insert(Inputs::default()).add(i.ds().address, 1);
                 }
                 match opcode {
                     Ds::ds_swizzle_b32 | Ds::ds_permute_b32 | Ds::ds_bpermute_b32 => {
@@ -303,6 +326,7 @@ fn vector_range(first: u8, words: usize) -> Range<u16> {
 }
 
 /// Waits and hints, which the host has no use for.
+#[inline]
 pub fn does_nothing(opcode: Opcode) -> bool {
     use {Control::*, Scalar::*, Vector::*};
     matches!(
@@ -321,6 +345,15 @@ pub fn does_nothing(opcode: Opcode) -> bool {
             | Opcode::Vector(v_nop | v_pipeflush | v_clrexcp)
     )
 }
+
+/// What each scalar opcode's name says of it, since reading names is slow.
+static SCALARS: LazyLock<Vec<(Option<Shape>, bool)>> = LazyLock::new(|| {
+    let describe = |opcode| match opcode {
+        Opcode::Scalar(opcode) => Some((Logic::shape(opcode), sets_scc(opcode))),
+        _ => None,
+    };
+    Opcode::all().filter_map(describe).collect()
+});
 
 /// For the opcodes that are no [`Logic`].
 fn sets_scc(opcode: Scalar) -> bool {

@@ -1,149 +1,136 @@
-//! Turns the graph's nodes into blocks, and EXEC into branches round vector instructions.
+//! Turns the graph's nodes into blocks.
+
+use std::ops::Range;
 
 use shaderd_guest::Failure;
-use shaderd_ir::{Block, Op, Terminator, Value};
+use shaderd_ir::{Block, Guard, Op, Terminator, Value, Variable};
+use smallvec::SmallVec;
 
-use super::{Lifted, Lifter, Modes, lanes};
-use crate::decode::{Image, Opcode, Operand};
+use super::forks::Fork;
+use super::{Lifted, Lifter, Modes};
+use crate::decode::Operand;
 use crate::flow::cells::{Cell, Cells, SCC, SURVIVORS, TAKEN};
-use crate::flow::{Action, Company, Exit, Graph, Step};
-use crate::masks::{Formula, Kind};
+use crate::flow::{Action, Exit, Graph, Step};
+use crate::masks::{Edge, Formula, Kind};
+
+/// Stands for the block that is being built, where registers are still at hand. No edge leads here.
+const GOES_ON: Block = Block::ENTRY;
+
+/// Where a node is entered. A fork's block is where its sides meet again.
+struct Entry {
+    block: Block,
+    fork: Option<Fork>,
+}
 
 /// A block on an edge, for changes to registers that the node's other edge must not see.
 struct Detour {
     block: Block,
-    target: usize,
+    target: Block,
     spoilt: Vec<Cell>,
     /// The first cell of each wave64 mask whose halves become one bit.
     pairs: Vec<Cell>,
+    writes: Writes,
 }
+
+type Writes = SmallVec<[(Variable, Value); 4]>;
 
 impl Lifter<'_, '_> {
     pub fn graph(&mut self, graph: &Graph, modes: &Modes) -> Lifted {
-        let blocks: Vec<_> = graph.nodes.iter().map(|_| self.b.function.add_block()).collect();
         self.hand_over(0);
-        self.b.jump(blocks[0]);
-        for (node, &block) in blocks.iter().enumerate() {
-            let Some(state) = &self.masks.states[node] else { continue };
-            self.masks.tracker.enter(node, state);
-            self.b.switch_to(block);
-            self.registers.ballots.clear();
-            for (index, step) in (graph.first_step(node)..).zip(graph.steps(node)) {
-                self.mode = modes.before(index);
-                self.step(step).map_err(|failure| step.i.blame(failure))?;
-                self.masks.tracker.step(step);
-                (self.registers.gathered, self.registers.vote) = (Cells::default(), None);
-                self.b.function.check_budget()?;
+        self.b.function.blocks.reserve(2 * graph.nodes.len());
+        let entry = |node: usize| {
+            let fork = self.find_fork(graph, node);
+            let only_follows = match graph.nodes[node].predecessors[..] {
+                [before] => before + 1 == node && matches!(graph.nodes[before].exit, Exit::Jump(_)),
+                ref others => others.is_empty(),
+            };
+            let has_no_block = only_follows || fork.is_some_and(|fork| fork.steps.is_none());
+            Entry { block: if has_no_block { GOES_ON } else { self.b.function.add_block() }, fork }
+        };
+        let entries: Vec<_> = (0..graph.nodes.len()).map(entry).collect();
+        self.go_to(entries[0].block);
+        for (node, &Entry { block, fork }) in entries.iter().enumerate() {
+            let (count, mut done) = (graph.steps(node).len(), 0);
+            if let Some(Fork { exec, entries: sides, steps }) = fork {
+                done = steps.unwrap_or(count);
+                for (side, assumed) in sides.into_iter().zip([!exec, exec]) {
+                    self.enter(node);
+                    self.registers.assumed = assumed;
+                    self.steps(side, node, 0..done, modes)?;
+                    match steps {
+                        Some(_) => self.b.jump(block),
+                        None => self.leave(graph, node, &entries)?,
+                    }
+                }
+                self.registers.assumed = Formula::TRUE;
+                if steps.is_none() {
+                    continue;
+                }
+            } else if !self.enter(node) {
+                continue;
             }
-            self.close_region();
-            self.leave(graph, node, &blocks)?;
+            self.steps(block, node, done..count, modes)?;
+            self.leave(graph, node, &entries)?;
         }
         Ok(())
     }
 
-    fn step(&mut self, step: &Step) -> Lifted {
+    fn go_to(&mut self, block: Block) {
+        if block != GOES_ON {
+            self.b.jump(block);
+        }
+    }
+
+    /// False if no lane gets to the node.
+    fn enter(&mut self, node: usize) -> bool {
+        let state = self.masks.states[node].as_ref();
+        state.inspect(|state| self.masks.tracker.enter(node, state)).is_some()
+    }
+
+    /// Starts a block with some of a node's steps.
+    fn steps(&mut self, block: Block, node: usize, range: Range<usize>, modes: &Modes) -> Lifted {
+        let graph = self.masks.tracker.graph;
+        let (steps, first) = (graph.steps(node), graph.first_step(node));
+        if block != GOES_ON {
+            self.b.switch_to(block);
+        }
+        self.run = Default::default();
+        self.registers.ballots.clear();
+        self.registers.predication.forget();
+        for index in range {
+            let step = &steps[index];
+            self.mode = modes.before(first + index);
+            self.step(&steps[index..]).map_err(|failure| step.i.blame(failure))?;
+            self.masks.tracker.step(step);
+            (self.registers.gathered, self.registers.vote) = (Cells::default(), None);
+            self.b.function.check_budget()?;
+        }
+        self.close_region();
+        Ok(())
+    }
+
+    /// Lifts the first of `steps`.
+    fn step(&mut self, steps: &[Step]) -> Lifted {
+        let step = &steps[0];
         match step.action {
             Action::Nothing => return Ok(()),
-            Action::Vector { mask_out, .. } => return self.vector_step(step, mask_out),
+            Action::Vector { mask_out, .. } => return self.vector_step(steps, mask_out),
             _ => self.close_region(),
         }
         match step.action {
-            Action::Logic(logic) => self.logic(&logic),
+            Action::Logic(ref logic) => self.logic(logic),
             Action::Spill(slot) => self.spill(step.i, slot),
             Action::Reload(slot) => self.reload(step.i, slot),
             _ => self.dispatch(step),
         }
     }
 
-    fn dispatch(&mut self, step: &Step) -> Lifted {
+    pub fn dispatch(&mut self, step: &Step) -> Lifted {
         let handler = super::handler(step.i.opcode);
         handler.ok_or_else(|| Failure::unsupported("the instruction"))?(self, step.i)
     }
 
-    /// Most run in a region that only active lanes enter. The rest run in every lane, and select.
-    fn vector_step(&mut self, step: &Step, mask_out: Operand) -> Lifted {
-        for cell in step.reads.iter() {
-            if self.masks.tracker.needs_ballot(cell) {
-                self.close_region();
-                if cell == SCC {
-                    self.scc()
-                } else {
-                    self.word(cell)
-                };
-            }
-        }
-        let is_active = self.masks.tracker.exec().truth();
-        let is_for_all = step.company != Company::None
-            || mask_out != Operand::Null
-            || step.i.opcode == Opcode::Export
-            || matches!(step.i.opcode, Opcode::Image(opcode) if takes_derivatives(opcode));
-        if !is_for_all {
-            match is_active {
-                Some(false) => return Ok(()),
-                None => self.open_region(),
-                Some(true) => {}
-            }
-            return self.dispatch(step);
-        }
-
-        self.close_region();
-        let exec = self.exec();
-        self.registers.write_enable = is_active.is_none_or(|active| !active).then_some(exec);
-        if let Some(dpp) = step.i.dpp() {
-            self.begin_dpp(step.i, dpp)?;
-        }
-        let is_alu_or_shuffle =
-            matches!(step.i.opcode, Opcode::Vector(_)) || lanes::handler(step.i.opcode).is_some();
-        let shared = &self.launch.wave.shared_vectors;
-        let shared = step.vectors.start.max(shared.start)..step.vectors.end.min(shared.end);
-        if shared.is_empty() || is_alu_or_shuffle {
-            self.dispatch(step)?;
-        } else {
-            self.when(exec, |lifter| lifter.dispatch(step))?;
-        }
-        let written = self.registers.write_enable.take().unwrap_or(exec);
-        self.registers.shuffled = None;
-        shared.for_each(|register| self.share_between_halves(register as u8, written));
-        Ok(())
-    }
-
-    fn open_region(&mut self) {
-        if self.registers.region_end.is_none() {
-            let exec = self.exec();
-            self.registers.region_end = Some(self.begin_if(exec));
-        }
-    }
-
-    fn close_region(&mut self) {
-        if let Some(after) = self.registers.region_end.take() {
-            self.end_if(after);
-        }
-    }
-
-    fn begin_if(&mut self, condition: Value) -> Block {
-        let [inside, after] = [(); 2].map(|()| self.b.function.add_block());
-        self.b.branch(condition, inside, after);
-        self.b.switch_to(inside);
-        after
-    }
-
-    fn end_if(&mut self, after: Block) {
-        self.b.jump(after);
-        self.b.switch_to(after);
-    }
-
-    /// Builds `body` so that it runs only if `condition` holds.
-    pub fn when(&mut self, condition: Value, body: impl FnOnce(&mut Self) -> Lifted) -> Lifted {
-        if let Some(bit) = self.b.function.bits(condition) {
-            return if bit != 0 { body(self) } else { Ok(()) };
-        }
-        let after = self.begin_if(condition);
-        body(self)?;
-        self.end_if(after);
-        Ok(())
-    }
-
-    fn leave(&mut self, graph: &Graph, node: usize, blocks: &[Block]) -> Lifted {
+    fn leave(&mut self, graph: &Graph, node: usize, entries: &[Entry]) -> Lifted {
         if graph.passes_scc_on(node) && self.masks.tracker.needs_ballot(SCC) {
             let scc = self.scc();
             self.set_scc(scc);
@@ -157,11 +144,25 @@ impl Lifter<'_, '_> {
         self.registers.gathered = Cells::default();
         self.masks.tracker.leave(node);
         let is_vote = self.masks.votes[node];
-        let edges = self.masks.tracker.edges(node, is_vote);
-        edges.iter().flatten().for_each(|&(target, _)| self.hand_over(target));
-        let detours = edges.map(|edge| self.detour(node, edge?.0));
-        let edges = [0, 1]
-            .map(|n| Some(detours[n].as_ref().map_or(blocks[edges[n]?.0], |detour| detour.block)));
+        let mut edges = self.masks.tracker.edges(node, is_vote);
+        for edge in &mut edges {
+            edge.take_if(|edge| self.truth(edge.1) == Some(false));
+            edge.inspect(|edge| self.hand_over(edge.0));
+        }
+        let (mut writes, mut detours) = (self.split_selects(edges), Vec::new());
+        let mut block_for = |edge: Option<Edge>| {
+            let (target, _) = edge?;
+            let Entry { block, fork } = entries[target];
+            let side = fork.and_then(|fork| Some((fork, self.masks.exec_on(node, target)?)));
+            let block =
+                side.map_or(block, |(fork, is_active)| fork.entries[usize::from(is_active)]);
+            let Some(detour) = self.detour((node, target), block, &mut writes) else {
+                return Some(block);
+            };
+            detours.push(detour);
+            detours.last().map(|detour| detour.block)
+        };
+        let edges = [block_for(edges[0]), block_for(edges[1])];
         match (edges, graph.nodes[node].exit) {
             ([Some(any), Some(none)], Exit::Branch { test, .. }) => {
                 let content = self.masks.tracker.test(test);
@@ -182,14 +183,15 @@ impl Lifter<'_, '_> {
                 }
                 self.b.branch(condition, any, none);
             }
-            ([Some(target), _] | [_, Some(target)], _) => self.b.jump(target),
+            ([Some(target), _] | [_, Some(target)], _) => self.go_to(target),
             ([None, None], _) => {
                 self.end_stage()?;
                 self.b.terminate(Terminator::Return);
             }
         }
-        for Detour { block, target, spoilt, pairs } in detours.into_iter().flatten() {
+        for Detour { block, target, spoilt, pairs, writes } in detours {
             self.b.switch_to(block);
+            writes.into_iter().for_each(|(variable, value)| self.b.write(variable, value));
             for cell in pairs {
                 let bit = self.mask_bit(Operand::Scalar(cell as u8));
                 (cell..cell + 2).for_each(|half| self.set_bit(half, bit));
@@ -199,12 +201,30 @@ impl Lifter<'_, '_> {
                 self.set_word(cell, zero);
                 self.set_bit(cell, no);
             }
-            self.b.jump(blocks[target]);
+            self.go_to(target);
         }
         Ok(())
     }
 
-    fn detour(&mut self, node: usize, target: usize) -> Option<Detour> {
+    /// If a branch decides the last selects, leaves the second edge's values and gives the first's.
+    fn split_selects(&mut self, edges: [Option<Edge>; 2]) -> Writes {
+        match (self.run.guard, edges) {
+            (Some((exec, condition)), [Some((_, first)), Some((_, second))])
+                if first == !second && (first == exec || second == exec) =>
+            {
+                self.registers.predication.split(&mut self.b, Guard(condition, first == exec))
+            }
+            _ => Writes::new(),
+        }
+    }
+
+    /// Takes the `writes`.
+    fn detour(
+        &mut self,
+        (node, target): (usize, usize),
+        block: Block,
+        writes: &mut Writes,
+    ) -> Option<Detour> {
         let (tracker, wanted) = (&self.masks.tracker, &self.masks.states[target].as_ref()?.cells);
         let is_paired = |&(cell, index): &(Cell, usize)| {
             wanted[index].kind.is_mask()
@@ -215,38 +235,31 @@ impl Lifter<'_, '_> {
         let pairs: Vec<_> =
             tracker.graph.live_pairs(target).filter(is_paired).map(|pair| pair.0).collect();
         let spoilt = self.masks.spoilt_cells(node, target);
-        (pairs.len() + spoilt.len() > 0).then(|| Detour {
+        (pairs.len() + spoilt.len() + writes.len() > 0).then(|| Detour {
             block: self.b.function.add_block(),
-            target,
+            target: block,
             spoilt,
             pairs,
+            writes: std::mem::take(writes),
         })
     }
 
     /// Gives the lane its bit of each number that the target keeps as a mask.
     fn hand_over(&mut self, target: usize) {
         let graph = self.masks.tracker.graph;
-        for (index, cell) in graph.live_cells(target).enumerate() {
-            let wanted = self.masks.states[target].as_ref().map(|state| state.cells[index]);
-            let Some(wanted) = wanted.filter(|_| cell != SURVIVORS) else { continue };
-            let held = self.masks.tracker.cells[cell];
-            let is_known = matches!(held.formula, Formula::TRUE | Formula::FALSE);
-            if wanted.kind.is_mask()
-                && wanted.kind != Kind::Lost
-                && (is_known || !held.kind.is_mask())
-            {
-                let bit = self.bit(cell);
-                self.set_bit(cell, bit);
+        let Some(state) = &self.masks.states[target] else { return };
+        let mut cells = SmallVec::<[Cell; 8]>::new();
+        for (index, wanted) in state.cells.iter().enumerate() {
+            if wanted.kind.is_mask() && wanted.formula.truth().is_none() {
+                let cell = graph.live_cell(target, index);
+                let held = self.masks.tracker.cells[cell];
+                let is_unset = held.formula.truth().is_some() || !held.kind.is_mask();
+                cells.extend((is_unset && cell != SURVIVORS).then_some(cell));
             }
         }
-    }
-}
-
-/// Whether the host works out a level of detail from the quad's coordinates.
-fn takes_derivatives(opcode: Image) -> bool {
-    let mut parts = Opcode::Image(opcode).mnemonic().split('_').skip(1);
-    match parts.next() {
-        Some("sample") => parts.all(|part| !matches!(part, "l" | "lz" | "d" | "cd")),
-        _ => opcode == Image::image_get_lod,
+        for cell in cells {
+            let bit = self.bit(cell);
+            self.set_bit(cell, bit);
+        }
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! Each stands in the IR as one [`Op::Deferred`], until the function is in SSA form and folded.
 
+use shaderd_guest::Stage;
 use shaderd_ir::trace::Id;
-use shaderd_ir::{Builder, Function, Op, Rewrite, Type, Value, passes};
+use shaderd_ir::{Builder, Function, Op, Rewrite, Type, Value, passes, to_ssa};
 use smallvec::SmallVec;
 
 use super::{Lifted, Lifter, image, memory, stage};
 use crate::decode::{Instruction, Vector};
+use crate::flow::Company;
 
 /// Up to four words of consecutive registers or memory.
 pub(super) type Words = SmallVec<[Value; 4]>;
@@ -27,21 +29,25 @@ pub(super) enum Pending {
     Stage(stage::Pending),
 }
 
-#[derive(Default)]
 pub(super) struct Queue(Vec<Pending>);
 
 impl Queue {
+    pub fn new() -> Self {
+        Self(Vec::with_capacity(128))
+    }
+
     /// What a value waits for, if it does.
+    #[inline]
     pub fn get(&self, function: &Function, value: Value) -> Option<Pending> {
         let is_deferred = matches!(function[value].op, Op::Deferred | Op::DeferredEffect);
-        self.0.get(function[value].imm as usize).copied().filter(|_| is_deferred)
+        is_deferred.then(|| self.0.get(function[value].imm as usize).copied())?
     }
 }
 
 impl Lifter<'_, '_> {
     /// A word that is built later, unless it turns out to be unused.
     pub(super) fn defer_word(&mut self, pending: Pending, operands: &[Value]) -> Value {
-        self.defer(pending, false, 1, operands)[0]
+        self.enqueue(pending, Op::Deferred, Type::B32, operands)
     }
 
     /// Likewise `count` words. What has an effect is built even so.
@@ -54,22 +60,26 @@ impl Lifter<'_, '_> {
     ) -> Words {
         let op = if has_effect { Op::DeferredEffect } else { Op::Deferred };
         let ty = if count == 0 { Type::Void } else { Type::of_words(count) };
-        let result = self.b.inst(op, ty, self.deferred.0.len() as u64, operands);
-        self.deferred.0.push(pending);
+        let result = self.enqueue(pending, op, ty, operands);
         (0..count).map(|step| self.b.extract(result, step)).collect()
     }
 
-    pub(super) fn lift_deferred(&mut self) -> Lifted {
+    fn enqueue(&mut self, pending: Pending, op: Op, ty: Type, operands: &[Value]) -> Value {
+        self.deferred.0.push(pending);
+        self.b.inst(op, ty, self.deferred.0.len() as u64 - 1, operands)
+    }
+
+    pub(super) fn lift_deferred(&mut self, folds_first: bool) -> Lifted {
         // With a stand-in for the registers' layout, the questions might be of the wrong things.
         if !self.stage.is_known {
             return Ok(());
         }
-        passes::optimise(self.b.function)?;
-        let function = &*self.b.function;
-        let waiting: Vec<_> = function
-            .placed()
-            .filter_map(|value| Some((value, self.deferred.get(function, value)?)))
-            .collect();
+        if folds_first { passes::optimise(self.b.function) } else { to_ssa(self.b.function) }?;
+        let (function, mut waiting) =
+            (&*self.b.function, Vec::with_capacity(self.deferred.0.len()));
+        function.placed().for_each(|value| {
+            waiting.extend(self.deferred.get(function, value).map(|pending| (value, pending)))
+        });
         self.trace_descriptors(&waiting);
         memory::plan(self, &waiting);
         image::plan(self, &waiting);
@@ -88,6 +98,14 @@ impl Lifter<'_, '_> {
             Ok(Some(Words::from_elem(l.fetch_word(term), 1)))
         })?;
         self.finish_bindings()
+    }
+
+    /// All is folded afterwards. Only the idioms of cubes and of shuffles need it before, and the
+    /// lane counts that a vertex stage is given, since they rule out code.
+    pub(super) fn needs_folding(&self) -> bool {
+        let has_cube = self.deferred.0.iter().any(|pending| matches!(pending, Pending::Cube(_)));
+        let has_branches = self.module.stage == Stage::Vertex && self.b.function.blocks.len() > 1;
+        has_cube || has_branches || self.masks.company() >= Company::Shuffle
     }
 
     /// `None` leaves it waiting.

@@ -1,14 +1,11 @@
-//! What shows only in SSA form: derivatives, and range checks that cannot fail.
+//! What shows only in SSA form: derivatives.
 
 use hashbrown::HashMap;
 use shaderd_guest::Stage;
 use shaderd_ir::arithmetic::apply_if;
-use shaderd_ir::{Block, BuiltIn, Derivative, Function, Op, PortKind, Type, Value};
+use shaderd_ir::{Block, Derivative, Function, Op, Type, Value};
 
 use super::Lifter;
-
-/// How many instructions behind an address are looked at, along any one path.
-const MAX_DEPTH: u32 = 8;
 
 /// The quad permutations, two bits for each lane, whose difference is a derivative.
 const DERIVATIVES: [([u8; 2], Derivative); 4] = [
@@ -38,15 +35,6 @@ impl Lifter<'_, '_> {
                 None
             }
             (Op::FSub, &[x, y]) if !self.quads.0.is_empty() => self.derivative([x, y]),
-            _ if self.module.stage != Stage::Compute => None,
-            (Op::UMin, &[x, y]) => {
-                let (x, limit) =
-                    f.bits(y).map(|limit| (x, limit)).or(f.bits(x).map(|limit| (y, limit)))?;
-                (self.greatest(x, MAX_DEPTH) <= limit).then_some(x)
-            }
-            (Op::ULt, &[x, y]) => {
-                (f.bits(y)? > self.greatest(x, MAX_DEPTH)).then(|| self.b.bool(true))
-            }
             _ => None,
         }
     }
@@ -73,32 +61,6 @@ impl Lifter<'_, '_> {
         // Negating the result instead would change the sign of a zero.
         let source = apply_if(&mut self.b, is_negated != (pair[0] == near), Op::FNeg, source);
         Some(self.b.inst(Op::Derivative, Type::B32, kind as u64, &[source]))
-    }
-
-    /// The most that a word can be.
-    fn greatest(&self, value: Value, depth: u32) -> u64 {
-        const ANY: u64 = u32::MAX as u64;
-        let (f, threads) = (&*self.b.function, self.module.modes.workgroup_size.unwrap_or([!0; 3]));
-        let of = |operand| if depth == 0 { ANY } else { self.greatest(operand, depth - 1) };
-        let is_local_id = |vector: Value| {
-            f[vector].op == Op::Input
-                && self.module.ports[f[vector].imm as usize].kind
-                    == PortKind::BuiltIn(BuiltIn::LocalInvocationId)
-        };
-        let shift = |count| f.bits(count).filter(|&count| count < 32);
-        let bound = match (f[value].op, f.operands(value)) {
-            (Op::Const, _) => f[value].imm,
-            (Op::Extract, &[vector]) if is_local_id(vector) => {
-                u64::from(threads[f[value].imm as usize] - 1)
-            }
-            (Op::IAdd | Op::Or | Op::Xor, &[x, y]) => of(x) + of(y),
-            (Op::IMul, &[x, y]) => of(x) * of(y),
-            (Op::And | Op::UMin, &[x, y]) => of(x).min(of(y)),
-            (Op::Shl, &[x, count]) => shift(count).map_or(ANY, |count| of(x) << count),
-            (Op::UShr, &[x, count]) => shift(count).map_or(ANY, |count| of(x) >> count),
-            _ => ANY,
-        };
-        bound.min(ANY)
     }
 }
 

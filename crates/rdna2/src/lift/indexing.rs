@@ -53,7 +53,7 @@ impl Lifter<'_, '_> {
         let [mut scalars, mut vectors] = self.register_ends();
         let mut written = 0;
         for step in &graph.steps {
-            written |= step.cells(&graph.wave).1.0;
+            written |= step.all_writes.0;
             vectors = vectors.max(step.vectors.end.into());
         }
         scalars = scalars

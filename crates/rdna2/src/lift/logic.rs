@@ -1,5 +1,6 @@
 //! Scalar moves and logic: on a lane's own bits where there is a mask, and otherwise on words.
 
+use shaderd_ir::arithmetic::apply_if;
 use shaderd_ir::{Op, Value};
 
 use super::{Lifted, Lifter};
@@ -11,11 +12,12 @@ use crate::masks::Kind;
 impl Lifter<'_, '_> {
     pub fn logic(&mut self, logic: &Logic) -> Lifted {
         let on_bits = self.masks.tracker.works_on_bits(logic);
-        let [low, high] = [0, logic.words - 1]
-            .map(|word| logic.sources.map(|source| word_of(source, word, logic.words)));
-        let contents =
-            |sources: [Operand; 2]| sources.map(|source| self.masks.tracker.content(source));
-        let is_twice = contents(low) == contents(high);
+        let [x, y] = logic.sources;
+        let sources = |word| [word_of(x, word, logic.words), word_of(y, word, logic.words)];
+        let (low, high) = (sources(0), sources(logic.words - 1));
+        let is_same =
+            |n: usize| self.masks.tracker.content(low[n]) == self.masks.tracker.content(high[n]);
+        let is_twice = logic.words == 1 || is_same(0) && is_same(1);
         let first = self.gate(logic, low, on_bits)?;
         let halves = [first, if is_twice { first } else { self.gate(logic, high, on_bits)? }];
 
@@ -59,8 +61,10 @@ impl Lifter<'_, '_> {
             _ => self.read(source).map(|word| self.own_bit(word, Kind::Number)),
         };
         let inputs = [read(sources[0])?, read(sources[1])?];
-        let [x, y] =
-            [0, 1].map(|n| if logic.inverts[n] { self.b.op(not, &[inputs[n]]) } else { inputs[n] });
+        let (x, y) = (
+            apply_if(&mut self.b, logic.inverts[0], not, inputs[0]),
+            apply_if(&mut self.b, logic.inverts[1], not, inputs[1]),
+        );
         let result = match logic.gate {
             Gate::Move => x,
             Gate::And => self.b.op(and, &[x, y]),

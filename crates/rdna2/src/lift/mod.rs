@@ -5,6 +5,7 @@ mod control;
 mod deferred;
 mod descriptors;
 mod dpp;
+mod forks;
 mod idioms;
 mod image;
 mod indexing;
@@ -13,6 +14,7 @@ mod logic;
 mod memory;
 mod registers;
 mod stage;
+mod vectors;
 mod wave;
 
 use shaderd_guest::{Failure, Recorder, Refusal, Setting, Stage};
@@ -44,6 +46,7 @@ struct Lifter<'a, 'r> {
     launch: Launch,
     masks: Analysis<'a>,
     registers: registers::Registers,
+    run: vectors::Run,
     deferred: deferred::Queue,
     descriptors: descriptors::State,
     memory: memory::State,
@@ -52,30 +55,41 @@ struct Lifter<'a, 'r> {
     stage: stage::State,
 }
 
+/// Short cuts that nearly all code allows. An attempt that finds otherwise takes one away.
+struct ShortCuts {
+    /// Lanes of VGPRs are taken for spill slots, which is wrong if one is also read as a vector.
+    folds_spills: bool,
+    /// Operands are traced before they are folded, which may leave one untraced.
+    traces_unfolded: bool,
+}
+
 pub fn lift(code: &[u8], stage: Stage, recorder: &mut Recorder) -> Result<Module, Refusal> {
-    let mut lifted = attempt(code, stage, recorder, true);
-    if let Ok(None) = lifted {
-        lifted = attempt(code, stage, recorder, false);
-    }
+    let mut short_cuts = ShortCuts { folds_spills: true, traces_unfolded: true };
+    let lifted = loop {
+        if let Some(lifted) = attempt(code, stage, recorder, &mut short_cuts).transpose() {
+            break lifted;
+        }
+    };
     // A failure may be a stand-in's doing, so the questions come first.
     if !recorder.open_questions().is_empty() {
         return Err(Refusal::Needs(recorder.open_questions().to_vec()));
     }
-    Ok(lifted?.ok_or_else(|| Failure::internal("a spill was folded against orders"))?)
+    Ok(lifted?)
 }
 
-/// Gives nothing if a VGPR whose lanes were taken for spill slots is also read as a vector.
+/// Gives nothing if it has taken a short cut away.
 fn attempt(
     code: &[u8],
     stage: Stage,
     recorder: &mut Recorder,
-    folds_spills: bool,
+    short_cuts: &mut ShortCuts,
 ) -> Lifted<Option<Module>> {
     let mut launch = Launch::ask(stage, recorder)?;
-    let graph = Graph::discover(code, launch.wave.clone(), folds_spills)?;
+    let graph = Graph::discover(code, launch.wave.clone(), short_cuts.folds_spills)?;
     let masks = launch.analyse(&graph)?;
     let modes = Modes::follow(&graph, recorder.ask_word(Setting::FloatMode).unwrap_or(USUAL_MODE))?;
     let mut function = Function::default();
+    function.reserve(256 + 5 * graph.steps.len().min(4096));
     let mut lifter = Lifter {
         b: Builder::new(&mut function),
         module: Module::new(stage),
@@ -86,8 +100,9 @@ fn attempt(
         launch,
         masks,
         registers: registers::Registers::new(&graph),
-        deferred: Default::default(),
-        descriptors: Default::default(),
+        run: Default::default(),
+        deferred: deferred::Queue::new(),
+        descriptors: descriptors::State::new(),
         memory: Default::default(),
         images: Default::default(),
         quads: Default::default(),
@@ -99,9 +114,17 @@ fn attempt(
     lifter.find_indexed_ends(&graph);
     lifter.graph(&graph, &modes)?;
     if !graph.slots.is_empty() && lifter.reads_spilled_lanes()? {
+        short_cuts.folds_spills = false;
         return Ok(None);
     }
-    lifter.lift_deferred()?;
+    let folds_first = !short_cuts.traces_unfolded || lifter.needs_folding();
+    match lifter.lift_deferred(folds_first) {
+        Err(_) if !folds_first => {
+            short_cuts.traces_unfolded = false;
+            return Ok(None);
+        }
+        lifted => lifted?,
+    }
     let mut module = lifter.module;
     module.function = std::mem::take(lifter.b.function);
     Ok(Some(module))

@@ -4,7 +4,7 @@
 //! of masks says which of the two is up to date before each instruction.
 
 use shaderd_guest::Failure;
-use shaderd_ir::{Block, Op, Type, Value, Variable};
+use shaderd_ir::{Op, Predication, Type, Value, Variable};
 
 use super::{Lifted, Lifter};
 use crate::decode::{Instruction, Operand, Type as OperandType};
@@ -23,8 +23,10 @@ pub(super) struct Registers {
     pub vote: Option<Value>,
     /// The ballots of the current node.
     pub ballots: Vec<(Formula, [Value; 2])>,
-    /// While only active lanes run: the block where the others wait.
-    pub region_end: Option<Block>,
+    /// What is true on the side of a fork that is being lifted.
+    pub assumed: Formula,
+    /// For the VGPRs.
+    pub predication: Predication,
     /// While this is set, a VGPR keeps its old value unless it holds.
     pub write_enable: Option<Value>,
     /// The first source, where it comes from another lane.
@@ -42,7 +44,8 @@ impl Registers {
             gathered: Cells::default(),
             vote: None,
             ballots: Vec::new(),
-            region_end: None,
+            assumed: Formula::TRUE,
+            predication: Predication::default(),
             write_enable: None,
             shuffled: None,
             indexed_ends: [0; 2],
@@ -98,9 +101,10 @@ impl Lifter<'_, '_> {
         }
     }
 
+    #[inline]
     pub fn vgpr(&mut self, register: u8) -> Value {
         let variable = self.vector_variable(register);
-        self.b.read(variable)
+        self.registers.predication.read(&mut self.b, variable)
     }
 
     pub fn set_vgpr(&mut self, register: u8, mut value: Value) {
@@ -109,7 +113,15 @@ impl Lifter<'_, '_> {
             let old = self.b.read(variable);
             value = self.b.select(enable, value, old);
         }
-        self.b.write(variable, value);
+        self.registers.predication.write(&mut self.b, variable, value);
+    }
+
+    /// What a formula is, if all lanes that get here agree.
+    pub fn truth(&self, formula: Formula) -> Option<bool> {
+        let assumed = self.registers.assumed;
+        formula
+            .truth()
+            .or((formula == assumed || formula == !assumed).then_some(formula == assumed))
     }
 
     pub fn scc(&mut self) -> Value {
@@ -128,7 +140,7 @@ impl Lifter<'_, '_> {
 
     /// Whether this lane is active.
     pub fn exec(&mut self) -> Value {
-        match self.registers.region_end {
+        match self.run.region_end {
             Some(_) => self.b.bool(true),
             None => self.mask_bit(Operand::EXEC),
         }
@@ -137,9 +149,28 @@ impl Lifter<'_, '_> {
     /// This lane's bit of a lane mask.
     pub fn read_mask(&mut self, operand: Operand) -> Lifted<Value> {
         match operand {
-            Operand::Scalar(_) => Ok(self.mask_bit(operand)),
+            Operand::Scalar(_) => {
+                let bit = self.mask_bit(operand);
+                Ok(self.while_active(bit))
+            }
             _ if operand.constant(OperandType::Mask).is_some() => Ok(self.mask_bit(operand)),
             _ => Err(Failure::malformed("a lane mask must be in scalar registers")),
+        }
+    }
+
+    /// Where only an active lane's result is kept, a comparison need not be cleared in the others.
+    fn while_active(&mut self, bit: Value) -> Value {
+        let (function, is_guarded) =
+            (&*self.b.function, self.registers.predication.guard.is_some());
+        match (function[bit].op, function.operands(bit)) {
+            (Op::BoolAnd, &[exec, own]) if is_guarded => {
+                if exec == self.exec() {
+                    own
+                } else {
+                    bit
+                }
+            }
+            _ => bit,
         }
     }
 
@@ -156,9 +187,9 @@ impl Lifter<'_, '_> {
 
     pub fn mask_bit(&mut self, operand: Operand) -> Value {
         let words = self.launch.wave.mask_words();
-        let [low, high] = [0, words - 1].map(|half| word_of(operand, half, words));
+        let (low, high) = (word_of(operand, 0, words), word_of(operand, words - 1, words));
         let tracker = &self.masks.tracker;
-        if tracker.content(low) == tracker.content(high) {
+        if words == 1 || tracker.content(low) == tracker.content(high) {
             return self.operand_bit(low);
         }
         let [low, high] = [low, high].map(|half| self.operand_bit(half));
@@ -204,7 +235,7 @@ impl Lifter<'_, '_> {
 
     pub fn bit(&mut self, cell: Cell) -> Value {
         let Content { kind, formula } = self.masks.tracker.cells[cell];
-        if let Some(bit) = formula.truth() {
+        if let Some(bit) = self.truth(formula) {
             return self.b.bool(bit);
         }
         if kind.is_mask() || cell == SCC {
@@ -259,6 +290,7 @@ impl Lifter<'_, '_> {
         [end(&self.registers.words[..VCC]), end(&self.registers.vectors)]
     }
 
+    #[inline]
     fn vector_variable(&mut self, register: u8) -> Variable {
         let slot = &mut self.registers.vectors[usize::from(register)];
         *slot.get_or_insert_with(|| self.b.variable(Type::B32))

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 
 use super::formula::{Formula, Formulas, Origin, Taint, Walk};
 use super::tracker::{Content, Kind, Tracker};
-use crate::flow::cells::{EXEC, SCC, Vectors};
+use crate::flow::cells::{EXEC, FIRST_SLOT, SCC, Vectors};
 use crate::flow::{Company, Graph};
 
 /// What a lane knows at the start of a node.
@@ -19,10 +19,37 @@ pub struct Snapshot {
     pub uniform_vectors: Vectors,
 }
 
+impl Snapshot {
+    /// Whether the lane is active at the start of its node, if one untainted formula says.
+    pub fn exec(&self, graph: &Graph, node: usize) -> Option<Formula> {
+        let registers = graph.live_registers(node);
+        let exec = match (registers, &self.cells[..registers.len()], graph.wave.size) {
+            ([.., last], [.., exec], 32) | ([.., last, _], [.., exec, _], 32)
+                if usize::from(*last) == EXEC =>
+            {
+                exec
+            }
+            ([.., last, _], [.., low, high], _)
+                if usize::from(*last) == EXEC && low.formula == high.formula =>
+            {
+                low
+            }
+            _ => return None,
+        };
+        Some(exec.formula).filter(|exec| exec.taint() == Taint::NONE)
+    }
+}
+
 impl Tracker<'_> {
     pub fn enter(&mut self, node: usize, snapshot: &Snapshot) {
-        let live = self.graph.live_cells(node).enumerate();
-        live.for_each(|(index, cell)| self.cells[cell] = snapshot.cells[index]);
+        let live = self.graph.live_registers(node);
+        let (registers, slots) = self.cells.split_at_mut(FIRST_SLOT);
+        for (&cell, &content) in live.iter().zip(&snapshot.cells) {
+            registers[usize::from(cell) % FIRST_SLOT] = content;
+        }
+        if !slots.is_empty() {
+            slots.copy_from_slice(&snapshot.cells[live.len()..]);
+        }
         self.inverts_vote = false;
         self.uniform_vectors = snapshot.uniform_vectors;
         self.site = self.graph.first_step(node) as u32;
@@ -62,11 +89,18 @@ impl Tracker<'_> {
 
     /// What is known on an edge to `target` that is taken only if `condition` holds.
     pub fn snapshot(&mut self, target: usize, condition: Formula) -> Snapshot {
-        let mut cells = Vec::with_capacity(self.graph.live_count(target));
-        self.graph.live_cells(target).for_each(|cell| cells.push(self.cells[cell]));
+        let live = self.graph.live_registers(target);
+        let (registers, slots) = self.cells.split_at(FIRST_SLOT);
+        let mut cells = Vec::with_capacity(live.len() + slots.len());
+        cells.extend(live.iter().map(|&cell| registers[usize::from(cell) % FIRST_SLOT]));
+        cells.extend(slots.iter().copied());
         for Content { kind, formula } in &mut cells {
-            if !matches!(kind, Kind::Number | Kind::Lost) {
-                *kind = if *kind == Kind::Unanimous { Kind::Agreed } else { *kind };
+            if *kind == Kind::Number {
+                continue;
+            } else if *kind == Kind::Unanimous {
+                *kind = Kind::Agreed;
+            }
+            if formula.truth().is_none() && condition != Formula::TRUE {
                 *formula = self.formulas.given(*formula, condition);
             }
         }
@@ -129,8 +163,9 @@ impl<'g> Flood<'g> {
     fn join(&mut self, formulas: &mut Formulas, node: usize, old: &Snapshot, new: &mut Snapshot) {
         let (walk, site) = (self.walk, self.graph.site_of_join(node));
         let old = &*self.pair_halves(formulas, node, old, new);
-        let sides = self.exec(node, old).zip(self.exec(node, new));
-        let mut tainted = Vec::new();
+        let sides = old.exec(self.graph, node).zip(new.exec(self.graph, node));
+        let mut by_case = Vec::new();
+        let ends_an_arm = sides.is_some_and(|(old, new)| old != new && new.truth().is_some());
         self.names.clear();
         new.uniform_vectors = old.uniform_vectors.intersection(new.uniform_vectors);
         for (cell, (&old, new)) in old.cells.iter().zip(&mut new.cells).enumerate() {
@@ -152,17 +187,19 @@ impl<'g> Flood<'g> {
                 let atom = Formula::atom(Origin::Site { walk, site, cell }).with_taint(taint);
                 let name = self.names.entry((x, y, new.kind == Kind::Number)).or_insert(atom);
                 new.formula = name.negated_if(negate);
-                if taint != Taint::NONE && new.kind != Kind::Number {
-                    tainted.push((cell, x.negated_if(negate), y.negated_if(negate)));
+                let has_cases = x.truth().is_some() != y.truth().is_some() || x.is_compound();
+                let is_of_arm = taint != Taint::NONE || has_cases && ends_an_arm;
+                if is_of_arm && new.kind != Kind::Number {
+                    by_case.push((cell, x.negated_if(negate), y.negated_if(negate)));
                 }
             }
         }
 
         // A mask that an arm of a branch makes is sound in the lanes that took it, and only those.
-        let (Some((old_exec, new_exec)), Some(exec)) = (sides, self.exec(node, new)) else {
+        let (Some((old_exec, new_exec)), Some(exec)) = (sides, new.exec(self.graph, node)) else {
             return;
         };
-        for (cell, x, y) in tainted {
+        for (cell, x, y) in by_case {
             let formula = &mut new.cells[cell].formula;
             let [idle, active] = [true, false].map(|is_idle| {
                 let cases = [(x, old_exec), (y, new_exec)].map(|(value, exec)| {
@@ -177,9 +214,9 @@ impl<'g> Flood<'g> {
                     _ => formula.with_taint(taint),
                 }
             });
-            let by_case = formulas.select(exec, active, idle);
-            if !formulas.is_too_deep(by_case) {
-                *formula = by_case;
+            let chosen = formulas.select(exec, active, idle);
+            if !formulas.is_too_deep(chosen) {
+                *formula = chosen;
             }
         }
     }
@@ -210,13 +247,5 @@ impl<'g> Flood<'g> {
             }
         }
         old
-    }
-
-    /// Whether the lane is active, if one untainted formula says.
-    fn exec(&self, node: usize, state: &Snapshot) -> Option<Formula> {
-        let live = self.graph.nodes[node].live;
-        let half = |half| Some(state.cells[live.position(EXEC + half)?].formula);
-        let exec = half(0).filter(|exec| exec.taint() == Taint::NONE)?;
-        (half(self.graph.wave.mask_words() - 1)? == exec).then_some(exec)
     }
 }

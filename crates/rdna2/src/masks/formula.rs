@@ -112,7 +112,7 @@ impl Formula {
         Taint(self.0 & !UNTAINTED)
     }
 
-    fn is_compound(self) -> bool {
+    pub fn is_compound(self) -> bool {
         self.0 & COMPOUND != 0
     }
 
@@ -146,18 +146,21 @@ pub struct Formulas {
 }
 
 impl Formulas {
+    #[inline]
     pub fn and(&mut self, x: Formula, y: Formula) -> Formula {
         match (x.truth(), y.truth()) {
             (Some(false), _) | (_, Some(true)) => x,
             (_, Some(false)) | (Some(true), _) => y,
             _ if x == y => x,
             _ if x == !y => Formula::FALSE,
-            _ => {
-                let (atom, x, y) = self.split(x, y);
-                let cases = [self.and(x[0], y[0]), self.and(x[1], y[1])];
-                self.choice(atom, cases)
-            }
+            _ => self.and_by_cases(x, y),
         }
+    }
+
+    fn and_by_cases(&mut self, x: Formula, y: Formula) -> Formula {
+        let (atom, x, y) = self.split(x, y);
+        let cases = [self.and(x[0], y[0]), self.and(x[1], y[1])];
+        self.choice(atom, cases)
     }
 
     pub fn or(&mut self, x: Formula, y: Formula) -> Formula {

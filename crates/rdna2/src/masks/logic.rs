@@ -35,6 +35,30 @@ impl Tracker<'_> {
         }
     }
 
+    /// Does what [`Self::logic`] would, if this is the logic that control flow is made of.
+    pub(super) fn logic_on_whole_masks(&mut self, logic: &Logic) -> bool {
+        let Some([x, y]) = logic.whole_masks else { return false };
+        let read = |cell: u8, word: usize| match usize::from(cell) {
+            SCC => Content::constant(0),
+            cell => self.cells[cell + word],
+        };
+        let inputs @ [first, second] = [read(x, 0), read(y, 0)];
+        let is_split = logic.words == 2 && [read(x, 1), read(y, 1)] != inputs;
+        if is_split || !first.kind.max(second.kind).is_mask() {
+            return false;
+        }
+        let result = self.gate(logic, inputs, true, true, Taint::NONE, 0);
+        let (kept, narrows) = (as_bit(second), logic.narrows_exec.is_some());
+        for word in 0..logic.words {
+            self.write_word(logic.saved, word, kept, true);
+            self.write_word(logic.results[0], word, result, narrows);
+        }
+        if let Some(if_any) = logic.sets_scc {
+            self.set_scc([result; 2], true, if_any);
+        }
+        true
+    }
+
     /// `reads` and `taint` are of what it reads besides registers that it names.
     pub(super) fn logic(&mut self, logic: &Logic, reads: Cells, taint: Taint) -> Company {
         let on_bits = self.works_on_bits(logic);
@@ -65,13 +89,12 @@ impl Tracker<'_> {
         if company != Company::None {
             inputs.as_flattened().iter().for_each(|input| self.see(input.formula.taint()));
         }
-        let narrows = logic.narrows_exec().is_some();
+        let narrows = logic.narrows_exec.is_some();
         for (word, result) in results.into_iter().enumerate().take(logic.words) {
             let old = inputs[word][1];
             let kept = match (old.kind.is_mask(), on_bits) {
                 (true, false) => self.unknown(2 + word, old.formula.taint()),
-                (false, true) if old.kind == Kind::Uniform => Content { kind: Kind::Agreed, ..old },
-                (false, true) => Content { kind: Kind::Mask, ..old },
+                (_, true) => as_bit(old),
                 _ => old,
             };
             self.write_word(logic.saved, word, kept, true);
@@ -83,6 +106,7 @@ impl Tracker<'_> {
         company
     }
 
+    #[inline(always)]
     fn gate(
         &mut self,
         logic: &Logic,
@@ -95,6 +119,7 @@ impl Tracker<'_> {
         let is_sound_apart = taint == Taint::NONE;
         let taint = taint | first.formula.taint() | second.formula.taint();
         let scc = match self.cells[SCC] {
+            _ if logic.gate != Gate::Select => Formula::TRUE,
             Content { kind: Kind::Uniform, formula } => formula,
             _ => self.atom(SCC - 1, taint),
         };
@@ -137,7 +162,7 @@ impl Tracker<'_> {
     /// The kind of the mask that logic on whole masks gives.
     fn agreement(&mut self, logic: &Logic, inputs: [Content; 2]) -> Kind {
         let agrees = |content: Content| !matches!(content.kind, Kind::Number | Kind::Mask);
-        match logic.narrows_exec() {
+        match logic.narrows_exec {
             Some(other) if agrees(self.mask(other)) && self.exec() == Formula::TRUE => {
                 Kind::Unanimous
             }
@@ -165,5 +190,14 @@ impl Tracker<'_> {
         };
         self.write(SCC, content, true);
         self.inverts_vote = is_vote && !if_any;
+    }
+}
+
+/// What becomes of a cell when the lane keeps only its own bit.
+fn as_bit(content: Content) -> Content {
+    match content.kind {
+        Kind::Uniform => Content { kind: Kind::Agreed, ..content },
+        Kind::Number => Content { kind: Kind::Mask, ..content },
+        _ => content,
     }
 }

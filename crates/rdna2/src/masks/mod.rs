@@ -1,18 +1,21 @@
 //! Works out how little a lane needs to know of the rest of its wave.
 //!
 //! A lane keeps only its own bit of a mask, and takes a ballot when the code reads the mask as a
-//! number. A branch on a mask is a *vote*. Where [`passenger`] proves that a lane which does not
+//! number. A branch on a mask is a *vote*. Where [`regions`] or [`passenger`] proves that a lane which does not
 //! need the voted path loses nothing by skipping it, each lane branches on its own bit instead.
 //!
 //! The skipped path may have *spoilt* some cells, by writing them. The lane holds zeros there, with
 //! a taint that names the vote. If a tainted value makes a difference, that vote is real after all.
 
+mod certain;
 mod flood;
 mod formula;
 mod logic;
 mod passenger;
+mod regions;
 mod tracker;
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use shaderd_guest::Failure;
@@ -22,14 +25,15 @@ pub use self::flood::Snapshot;
 pub use self::formula::{Formula, Origin};
 use self::formula::{Taint, Walk};
 use self::passenger::Prover;
+use self::regions::{Loss, Regions};
 pub use self::tracker::{Content, Kind, Tracker};
-use crate::flow::cells::{Cell, SURVIVORS};
+use crate::flow::cells::{Cell, Cells, SURVIVORS};
 use crate::flow::{self, Company, Exit, Graph};
 
 /// Each round can show that the votes round a real one are real too. After so many, all are.
-const MAX_ROUNDS: usize = 12;
+const MAX_ROUNDS: usize = 13;
 /// Only in these may a cell cease to count as spoilt.
-const EARLY_ROUNDS: usize = 4;
+const EARLY_ROUNDS: usize = 5;
 const MAX_OPERATIONS: usize = 1 << 26;
 
 pub struct Analysis<'g> {
@@ -38,6 +42,8 @@ pub struct Analysis<'g> {
     pub states: Vec<Option<Snapshot>>,
     /// Whether a node ends in a vote that the whole wave must follow.
     pub votes: Vec<bool>,
+    /// For each node, the targets of the edges on which EXEC is certain, and whether it is set.
+    exec_on_edges: Vec<[Option<(u32, bool)>; 2]>,
     /// The most that each node needs of other lanes.
     company: Vec<Company>,
     /// Live cells of nodes that look like numbers to each lane that gets there, though lanes that
@@ -45,6 +51,8 @@ pub struct Analysis<'g> {
     masks: BTreeSet<(usize, usize)>,
     /// In order.
     spoilt: Vec<Spoilt>,
+    /// No taint has made a difference yet, so a cell may count as spoilt that need not.
+    is_rough: bool,
     /// Something has been learnt since the states were found.
     is_stale: bool,
 }
@@ -93,6 +101,18 @@ impl Tracker<'_> {
         matches!(kind, Kind::Agreed | Kind::Mask) && formula != Formula::TRUE
     }
 
+    fn loss(&mut self, node: usize) -> Option<Loss> {
+        let [Some((detour, _)), Some((mut meeting, loses))] = self.edges(node, true) else {
+            return None;
+        };
+        let (nodes, mut from) = (&self.graph.nodes, node);
+        if let Some(further) = self.graph.only_leads_to(meeting) {
+            (from, meeting) = (meeting, further);
+        }
+        let live = Cells(nodes[detour].live.0 | nodes[meeting].live.0);
+        Some(Loss { detour, edge: (from, meeting), certain: self.certain(live, loses) })
+    }
+
     /// Sees what decides where the lane goes, and whether its pixel survives.
     fn check_exit(&mut self, node: usize) -> Result<(), Failure> {
         let taint = match self.graph.nodes[node].exit {
@@ -131,9 +151,11 @@ impl<'g> Analysis<'g> {
             tracker: Tracker::new(graph),
             states: Vec::new(),
             votes: vec![false; count],
+            exec_on_edges: vec![[None; 2]; count],
             company: vec![Company::None; count],
             masks: BTreeSet::new(),
             spoilt: Vec::new(),
+            is_rough: true,
             is_stale: false,
         };
         let mut prover = Prover::new(graph);
@@ -144,14 +166,19 @@ impl<'g> Analysis<'g> {
             }
             let earlier = std::mem::take(&mut analysis.states);
             let mut doubtful = analysis.follow(exec)?;
-            if alone || !doubtful.contains(&true) && analysis.spoilt.is_empty() {
+            if alone || doubtful.iter().all(Option::is_none) && analysis.spoilt.is_empty() {
                 break;
+            }
+            if analysis.is_rough && !analysis.tracker.blamed.is_empty() {
+                analysis.forget_blamed();
+                prover.company.clear();
+                continue;
             } else if prover.company == analysis.company {
-                let states = earlier.iter().zip(&analysis.states);
-                doubtful
-                    .iter_mut()
-                    .zip(states)
-                    .for_each(|(is_open, (old, new))| *is_open &= old != new);
+                for (loss, (old, new)) in
+                    doubtful.iter_mut().zip(earlier.iter().zip(&analysis.states))
+                {
+                    loss.take_if(|_| old == new);
+                }
             }
             prover.company.clone_from(&analysis.company);
             analysis.check_votes(&mut prover, doubtful, round <= EARLY_ROUNDS);
@@ -163,16 +190,39 @@ impl<'g> Analysis<'g> {
         Ok(analysis)
     }
 
+    /// What the first proofs took for spoilt may not be, and round a loop its taint would keep
+    /// later proofs from seeing so. They start again without it.
+    fn forget_blamed(&mut self) {
+        let blamed = BTreeSet::from_iter(self.tracker.blamed.drain(..));
+        self.spoilt.retain(|spoilt| !blamed.contains(&spoilt.vote));
+        self.is_rough = false;
+    }
+
     /// Checks what was assumed of the votes against the states that followed from it.
-    fn check_votes(&mut self, prover: &mut Prover<'g>, doubtful: Vec<bool>, is_early: bool) {
+    fn check_votes(
+        &mut self,
+        prover: &mut Prover<'g>,
+        doubtful: Vec<Option<Loss>>,
+        is_early: bool,
+    ) {
         let mut blamed = std::mem::take(&mut self.tracker.blamed);
         // A cell may have seemed spoilt only because less was known.
         let may_revise = is_early && !blamed.is_empty();
         let mut spoilt = self.spoilt.clone();
-        spoilt.retain(|spoilt| !(may_revise && doubtful[spoilt.vote]));
-        // Inner votes tend to come later, and make those round them real.
-        for node in (0..doubtful.len()).rev().filter(|&node| doubtful[node]) {
-            if prover.may_go_alone(self, node, &mut spoilt) {
+        spoilt.retain(|spoilt| !(may_revise && doubtful[spoilt.vote].is_some()));
+        let graph = self.tracker.graph;
+        let mut regions = Regions::new(graph, &self.company);
+        let mut votes: Vec<_> =
+            (0..doubtful.len()).filter(|&node| doubtful[node].is_some()).collect();
+        // Inner votes meet again sooner, and make those round them real.
+        votes.sort_unstable_by_key(|&node| (doubtful[node].map(|loss| loss.edge.1), Reverse(node)));
+        for node in votes {
+            let loss = doubtful[node].filter(|_| graph.slots.is_empty());
+            let quick = loss.and_then(|loss| regions.prove(self, node, loss));
+            if let Some(cells) = quick.filter(|cells| self.is_rough || cells.is_empty()) {
+                spoilt.extend(cells);
+                continue;
+            } else if prover.may_go_alone(self, node, &mut spoilt) {
                 continue;
             } else if may_revise {
                 blamed.push(node);
@@ -204,8 +254,8 @@ impl<'g> Analysis<'g> {
 
     /// The cells that must be zero on an edge.
     pub fn spoilt_cells(&self, from: usize, to: usize) -> Vec<Cell> {
-        let cell = |spoilt: &Spoilt| self.tracker.graph.live_cells(to).nth(spoilt.index);
-        self.spoilt_on((from, to)).filter_map(cell).collect()
+        let cell = |spoilt: &Spoilt| self.tracker.graph.live_cell(to, spoilt.index);
+        self.spoilt_on((from, to)).map(cell).collect()
     }
 
     /// What the lane knows on an edge.
@@ -226,6 +276,12 @@ impl<'g> Analysis<'g> {
         state
     }
 
+    /// Whether each lane that takes an edge is active there, or none is.
+    pub fn exec_on(&self, from: usize, to: usize) -> Option<bool> {
+        let edge = self.exec_on_edges[from].iter().flatten().find(|edge| edge.0 as usize == to);
+        edge.map(|edge| edge.1).filter(|_| self.states[from].is_some())
+    }
+
     /// The most that any lane needs of the others.
     pub fn company(&self) -> Company {
         self.company.iter().copied().max().unwrap_or_default()
@@ -238,11 +294,11 @@ impl<'g> Analysis<'g> {
         wakes
     }
 
-    /// Finds the states, and returns the nodes that end in a vote which is not yet known as real.
-    fn follow(&mut self, exec: Content) -> Result<Vec<bool>, Failure> {
+    /// Finds the states, and returns a loss for each vote that is not yet known to be real.
+    fn follow(&mut self, exec: Content) -> Result<Vec<Option<Loss>>, Failure> {
         let graph = self.tracker.graph;
         let mut flood = Flood::new(graph, Walk::Own);
-        let mut doubtful = vec![false; graph.nodes.len()];
+        let mut doubtful = vec![None; graph.nodes.len()];
         self.tracker.walk = Walk::Own;
         self.tracker.blamed.clear();
         self.tracker.start(exec);
@@ -252,13 +308,17 @@ impl<'g> Analysis<'g> {
             let tracker = &mut self.tracker;
             self.company[node] = tracker.run(node);
             let is_vote = tracker.may_be_outvoted(node);
-            doubtful[node] = is_vote && !self.votes[node];
+            doubtful[node] = if is_vote && !self.votes[node] { tracker.loss(node) } else { None };
             if is_vote && self.votes[node] {
                 self.company[node] = Company::Ballot;
             }
             tracker.check_exit(node)?;
-            for edge in tracker.edges(node, self.votes[node]).into_iter().flatten() {
+            self.exec_on_edges[node] = [None; 2];
+            for (n, edge) in tracker.edges(node, self.votes[node]).into_iter().enumerate() {
+                let Some(edge) = edge else { continue };
                 let state = self.state_on(node, edge);
+                let exec = state.exec(graph, edge.0).and_then(Formula::truth);
+                self.exec_on_edges[node][n] = exec.map(|exec| (edge.0 as u32, exec));
                 flood.arrive(&mut self.tracker.formulas, edge.0, state);
             }
             if self.tracker.formulas.operations > MAX_OPERATIONS {

@@ -121,6 +121,7 @@ impl<'g> Tracker<'g> {
     }
 
     /// Of one word of an operand.
+    #[inline]
     pub fn content(&self, operand: Operand) -> Content {
         if let Operand::Scalar(cell) = operand {
             return self.cells[usize::from(cell)];
@@ -133,9 +134,13 @@ impl<'g> Tracker<'g> {
 
     /// Of a whole lane mask.
     pub fn mask(&mut self, operand: Operand) -> Content {
-        let words = self.graph.wave.mask_words();
-        let halves = [0, words - 1].map(|half| self.content(word_of(operand, half, words)));
-        self.join_halves(halves)
+        if self.graph.wave.size == 32 {
+            return self.content(operand);
+        }
+        self.join_halves([
+            self.content(word_of(operand, 0, 2)),
+            self.content(word_of(operand, 1, 2)),
+        ])
     }
 
     pub(super) fn join_halves(&mut self, [low, high]: [Content; 2]) -> Content {
@@ -149,9 +154,8 @@ impl<'g> Tracker<'g> {
 
     #[inline]
     pub fn exec(&mut self) -> Formula {
-        match self.cells[EXEC..][..self.graph.wave.mask_words()] {
-            [only] => only.formula,
-            [low, high] if low == high => low.formula,
+        match self.cells[EXEC] {
+            low if self.graph.wave.size == 32 || low == self.cells[EXEC + 1] => low.formula,
             _ => self.mask(Operand::EXEC).formula,
         }
     }
@@ -192,35 +196,47 @@ impl<'g> Tracker<'g> {
     }
 
     /// Moves past a step, and returns what it needed of other lanes.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, step: &Step) -> Company {
-        match step.action {
-            Action::Nothing if step.reads.0 == 0 => {}
-            // Most steps do nothing with cells but heed EXEC.
-            Action::Vector { mask_in: Operand::Null, .. }
-                if step.reads.0 == 0 && self.keeps_cells(step) && step.company == Company::None =>
-            {
-                let exec = self.exec();
-                self.see(exec.taint());
-                let is_uniform =
-                    step.inputs.is_some_and(|inputs| inputs.is_within(self.uniform_vectors));
-                self.uniform_vectors.set(step.vectors.clone(), is_uniform);
-            }
-            _ => return self.step_with_cells(step),
+        // Most steps do nothing with cells but heed EXEC, and read numbers that are sound.
+        if self.keeps_cells(step)
+            && matches!(step.action, Action::Vector { mask_in: Operand::Null, .. })
+            && step.reads.iter().all(|cell| self.is_number(cell))
+        {
+            let exec = self.exec();
+            self.see(exec.taint());
+            self.uniform_vectors.set(step.vectors.clone(), self.has_uniform_inputs(step));
+        } else if !matches!(step.action, Action::Nothing) || step.reads.0 != 0 {
+            return self.step_with_cells(step);
         }
         self.site += 1;
         Company::None
     }
 
     /// Whether a step is a vector instruction that changes no cell.
+    #[inline]
     pub fn keeps_cells(&self, step: &Step) -> bool {
-        matches!(step.action, Action::Vector { mask_out: Operand::Null, .. })
-            && step.writes.0 == 0
-            && !matches!(step.i.opcode, Opcode::Export)
-            && self.graph.slots.is_empty()
+        step.stays_in_lane && self.graph.slots.is_empty()
+    }
+
+    /// Whether the lane has all of a cell, untainted.
+    fn is_number(&self, cell: Cell) -> bool {
+        let Content { kind, formula } = self.cells[cell];
+        !kind.is_mask() && formula.taint() == Taint::NONE
+    }
+
+    #[inline]
+    fn has_uniform_inputs(&self, step: &Step) -> bool {
+        step.inputs.as_ref().is_some_and(|inputs| self.uniform_vectors.includes(inputs))
     }
 
     fn step_with_cells(&mut self, step: &Step) -> Company {
+        if let (Action::Logic(logic), 0) = (&step.action, step.reads.0)
+            && self.logic_on_whole_masks(logic)
+        {
+            self.site += 1;
+            return Company::None;
+        }
         let (mut company, mut taint) = (step.company, Taint::NONE);
         for cell in step.reads.iter() {
             taint = taint | self.cells[cell].formula.taint();
@@ -312,8 +328,7 @@ impl<'g> Tracker<'g> {
     fn vector(&mut self, step: &Step, mask_in: Operand, mask_out: Operand, taint: Taint) -> bool {
         let exec = self.exec();
         self.see(if exec == Formula::FALSE { Taint::NONE } else { taint | exec.taint() });
-        let mut is_uniform = step.company == Company::None
-            && step.inputs.is_some_and(|inputs| inputs.is_within(self.uniform_vectors));
+        let mut is_uniform = step.company == Company::None && self.has_uniform_inputs(step);
         if mask_in != Operand::Null {
             let Content { kind, formula } = self.mask(mask_in);
             let taint = self.formulas.taint_given(formula, exec);

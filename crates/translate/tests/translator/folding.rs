@@ -105,3 +105,17 @@ proptest! {
         prop_assert_eq!(&run(&unfolded, inputs, steps.len()), &expected);
     }
 }
+
+#[test]
+fn a_field_of_32_bits_is_the_word() {
+    let mut module = Module::new(Stage::Compute);
+    let buffer = module.resources.push(Resource::at_slot(BUFFER, Descriptor::StorageBuffer));
+    let b = &mut Builder::new(&mut module.function);
+    let buffer = b.handle(buffer);
+    let word = b.op_word(Op::Load, buffer, 0);
+    let [offset, part, whole] = [0, 31, 32].map(|bits| b.word(bits));
+    for op in [Op::UBitExtract, Op::SBitExtract] {
+        assert_eq!(b.op(op, &[word, offset, whole]), word);
+        assert_ne!(b.op(op, &[word, offset, part]), word);
+    }
+}

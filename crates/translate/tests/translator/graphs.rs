@@ -2,108 +2,13 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use shaderd_guest::{
-    Class, Descriptor, FailureKind, Guest, Recorder, Request, Shader, Slot, Stage,
-};
-use shaderd_ir::interpreter::Interpreter;
+use shaderd_guest::FailureKind;
 use shaderd_ir::passes::optimise;
 use shaderd_ir::structure::structurise;
-use shaderd_ir::{
-    Barrier, Block, Builder, BuiltIn, Module, Op, Port, Resource, Terminator, Type, Value,
-    Variable, verify,
-};
+use shaderd_ir::{Barrier, Block, Module, Op, Terminator, Type, verify};
 
+use crate::kernel::{LANES, check_meaning, kernel, run, structured, write_spirv};
 use crate::support::{seeded, validate};
-
-const LANES: u32 = 8;
-const OUTPUT: Slot = Slot::new(Class::ReadWrite, 0);
-
-/// A compute shader under construction. Each lane has three registers and one word of output.
-struct Kernel<'f> {
-    b: Builder<'f>,
-    lane: Value,
-    output: Value,
-    shared: Value,
-    registers: [Variable; 3],
-}
-
-fn kernel(build: impl FnOnce(&mut Kernel)) -> Module {
-    let mut module = Module::new(Stage::Compute);
-    module.modes.workgroup_size = Some([LANES, 1, 1]);
-    let output = module.resources.push(Resource::at_slot(OUTPUT, Descriptor::StorageBuffer));
-    let shared = module.resources.push(Resource::Shared { words: LANES });
-    let port = module.ports.push(Port::built_in(BuiltIn::LocalInvocationIndex, false));
-    let mut b = Builder::new(&mut module.function);
-    let lane = b.inst(Op::Input, Type::B32, port.raw().into(), &[Value::ABSENT]);
-    let registers = [(); 3].map(|()| b.variable(Type::B32));
-    b.write(registers[0], lane);
-    build(&mut Kernel { output: b.handle(output), shared: b.handle(shared), b, lane, registers });
-    module
-}
-
-impl Kernel<'_> {
-    fn blocks(&mut self, count: usize) -> Vec<Block> {
-        (0..count).map(|_| self.b.function.add_block()).collect()
-    }
-
-    /// Mixes `value` into the lane's output, so that the result depends on all values and their order.
-    fn trace(&mut self, value: Value) -> Value {
-        let old = self.b.op(Op::Load, &[self.output, self.lane]);
-        let scaled = self.b.op_word(Op::IMul, old, 0x0100_0193);
-        let new = self.b.op(Op::IAdd, &[scaled, value]);
-        self.b.op(Op::Store, &[self.output, self.lane, new]);
-        self.b.op_word(Op::UShr, new, 7)
-    }
-
-    fn trace_word(&mut self, word: usize) -> Value {
-        let word = self.b.word(word as u32);
-        self.trace(word)
-    }
-
-    fn lane_is(&mut self, op: Op, bound: usize) -> Value {
-        self.b.op_word(op, self.lane, bound as u32)
-    }
-
-    fn finish(&mut self, block: Block) {
-        self.b.switch_to(block);
-        for register in self.registers {
-            let value = self.b.read(register);
-            self.trace(value);
-        }
-        self.b.terminate(Terminator::Return);
-    }
-}
-
-fn run(module: &Module, subgroup_size: usize) -> Vec<u32> {
-    verify(module).unwrap();
-    let mut interpreter = Interpreter::new(subgroup_size);
-    interpreter.buffers.insert(OUTPUT, vec![0; LANES as usize]);
-    interpreter.dispatch(module, [1; 3]).unwrap();
-    interpreter.buffers[&OUTPUT].clone()
-}
-
-fn write_spirv(module: &Module) -> bytes::Bytes {
-    let request = Request::new(vec![Shader::new(Guest::D3d, Stage::Compute, "")]);
-    shaderd_spirv::write(module, &mut Recorder::new(request.context(&request.shaders[0])))
-        .unwrap()
-        .spirv
-}
-
-fn structured(mut module: Module) -> Module {
-    optimise(&mut module.function).unwrap();
-    structurise(&mut module.function).unwrap();
-    module
-}
-
-/// Returns the structured module.
-fn check_meaning(mut module: Module) -> Module {
-    let expected = run(&module, 1);
-    optimise(&mut module.function).unwrap();
-    assert_eq!(run(&module, 4), expected, "after optimising:\n{module}");
-    structurise(&mut module.function).unwrap();
-    assert_eq!(run(&module, 4), expected, "after structurising:\n{module}");
-    module
-}
 
 #[derive(Clone, Debug)]
 struct Node {
@@ -341,6 +246,22 @@ fn lanes_meet_again_where_the_guest_says() {
     assert_eq!(run(&unnamed, 8), [0xff; 8]);
     assert_eq!(run(&unnamed, 4), [0x0f; 8]);
     assert_eq!(validate(&write_spirv(&named)), Ok(()));
+}
+
+#[test]
+fn a_named_exit_counts_though_it_is_empty() {
+    let mut module = ballot_at_loop_exit(true);
+    let function = &mut module.function;
+    let header = function[Block::ENTRY].terminator.targets()[0];
+    let leaving = function[header].terminator.targets()[0];
+    let exit = function.add_block();
+    let Terminator::Branch { targets, .. } = &mut function[header].terminator else { panic!() };
+    targets[0] = exit;
+    function[header].loop_exit = Some(exit);
+    function[exit].terminator = Terminator::Jump(leaving);
+    function[exit].predecessors.push(header);
+    function[leaving].predecessors[0] = exit;
+    assert_eq!(run(&structured(module), 8), [0xff; 8]);
 }
 
 #[test]

@@ -199,3 +199,13 @@ fn storage_buffers_share_no_type() {
     let types = Vec::from_iter(variables.filter_map(|(_, it)| it.strip_suffix(" StorageBuffer")));
     assert!(matches!(types[..], [read, written] if read != written), "{types:?}");
 }
+
+#[test]
+fn a_float_equality_has_its_constant_on_the_right() {
+    let text = listing(assemble(
+        "cs_5_0; dcl_uav_raw u0; dcl_thread_group 64, 1, 1; mov r0.y, l(0); utof r0.x, threadid.x;
+         eq r0.x, r0.y, r0.x; store_raw u0.x, l(0), r0.x; ret",
+    ));
+    let comparison = text.lines().find(|line| line.contains("OpFOrdEqual")).unwrap();
+    assert!(comparison.ends_with("%float_0"), "{text}");
+}

@@ -1,7 +1,9 @@
 //! The translator's own tests. They need SPIRV-Tools on the path, but no daemon and no device.
 
+mod addresses;
 mod assembler;
 mod corpus;
+mod drivers;
 mod dxil;
 mod folding;
 mod graphs;
@@ -9,6 +11,7 @@ mod hostile;
 mod hosts;
 mod instructions;
 mod interface;
+mod kernel;
 mod listing;
 mod ranges;
 mod samples;

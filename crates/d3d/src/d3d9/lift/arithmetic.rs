@@ -4,6 +4,7 @@ use shaderd_guest::{Comparison, Failure};
 use shaderd_ir::arithmetic::satisfies;
 use shaderd_ir::{Builder, Derivative, Op, Type, Value};
 
+use super::known::as_equality;
 use super::math::{self, dot, multiply, of_magnitude, one_if, reciprocal, with};
 use super::{Lifted, Lifter, Vector, XY, XYZ, XYZW};
 use crate::d3d9::decode::{Instruction, Opcode, Operands, Register};
@@ -30,7 +31,10 @@ fn component_rule(opcode: Opcode) -> Option<Rule> {
         Opcode::Slt => |b, x| set_if(b, Comparison::Less, x[0], x[1]),
         Opcode::Sge => |b, x| set_if(b, Comparison::GreaterOrEqual, x[0], x[1]),
         Opcode::Sgn => |b, x| sign(b, x[0]),
-        Opcode::Cmp => |b, x| choose(b, x, Comparison::GreaterOrEqual, 0.0),
+        Opcode::Cmp => |b, x| match as_equality(b, x[0]) {
+            Some((tested, other)) => choose(b, &[tested, x[1], x[2]], Comparison::Equal, other),
+            None => choose(b, x, Comparison::GreaterOrEqual, 0.0),
+        },
         Opcode::Cnd => |b, x| choose(b, x, Comparison::Greater, 0.5),
         Opcode::Dsx => |b, x| b.inst(Op::Derivative, Type::B32, Derivative::CoarseX as u64, x),
         Opcode::Dsy => |b, x| b.inst(Op::Derivative, Type::B32, Derivative::CoarseY as u64, x),

@@ -2,6 +2,8 @@
 
 use shaderd_ir::{Builder, Op, Value, arithmetic};
 
+use super::known::{is_finite, is_never_zero};
+
 pub fn multiply(b: &mut Builder, x: Value, y: Value) -> Value {
     let factors = factors(b, x, y);
     b.op(Op::FMul, &factors)
@@ -12,27 +14,16 @@ pub fn multiply_add(b: &mut Builder, x: Value, y: Value, addend: Value) -> Value
     b.op(Op::Fma, &[x, y, addend])
 }
 
-/// Each factor, or zero if the other is. Drivers know this form, and have an instruction for it.
+/// Each factor, or zero if the other is. Some drivers know this form, and make it one instruction.
 fn factors(b: &mut Builder, x: Value, y: Value) -> [Value; 2] {
     [[x, y], [y, x]].map(|[factor, other]| {
-        if factor == other || is_finite(b, factor) {
+        if factor == other || is_finite(b, factor) || is_never_zero(b, other) {
             return factor;
         }
         let zero = b.float(0.0);
         let vanishes = b.op(Op::FEq, &[other, zero]);
         b.select(vanishes, zero, factor)
     })
-}
-
-/// Judged by the value's own instruction alone.
-fn is_finite(b: &Builder, value: Value) -> bool {
-    let is_constant =
-        |value| b.function.bits(value).is_some_and(|bits| f32::from_bits(bits as u32).is_finite());
-    match (b.function[value].op, b.function.operands(value)) {
-        (Op::Saturate, _) => true,
-        (Op::Select, &[_, x, y]) => is_constant(x) && is_constant(y),
-        _ => is_constant(value),
-    }
 }
 
 pub fn dot(b: &mut Builder, x: &[Value], y: &[Value]) -> Value {

@@ -6,6 +6,7 @@ mod constants;
 mod fixed_function;
 mod flow;
 mod inputs;
+mod known;
 mod math;
 mod outputs;
 mod registers;

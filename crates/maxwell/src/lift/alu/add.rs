@@ -78,8 +78,12 @@ pub struct Addition {
 }
 
 impl Addition {
+    #[inline]
     pub fn compute(self, l: &mut Lifter, terms: [Value; 2]) -> Lifted<Value> {
         let plus_one = self.negated == [true; 2];
+        if self.negated == [false; 2] && !(self.extended || self.saturate || self.sets_flags) {
+            return Ok(l.b.op(Op::IAdd, &terms));
+        }
         refuse_if(plus_one && self.extended, ".PO with .X")?;
         let carry_in = match self.below {
             _ if self.extended => l.flag(Flag::Carry),
@@ -94,7 +98,9 @@ impl Addition {
             let (overflow, limit) = (sum.overflow(b), b.op_word(Op::Xor, wrong_sign, 1 << 31));
             value = b.select(overflow, limit, value);
         }
-        if self.sets_flags && !(self.saturate || self.extended || l.registers.guard.is_some()) {
+        if self.sets_flags
+            && !(self.saturate || self.extended || l.registers.predication.guard.is_some())
+        {
             let carry = sum.carry(b);
             l.registers.flagged_sum = None;
             l.set_flag(Flag::Carry, carry);

@@ -15,6 +15,7 @@ mod video;
 use shaderd_guest::Failure;
 
 pub(super) use self::add::Sum;
+pub(super) use self::multiply::PartialProducts;
 use super::{Handler, Lifted};
 use crate::decode::Opcode;
 

@@ -1,7 +1,7 @@
 //! Integer multiplication.
 
 use shaderd_ir::arithmetic::{field, has_bits, insert, is_negative, word_if};
-use shaderd_ir::{Builder, Op, Value};
+use shaderd_ir::{Block, Builder, Op, Value};
 
 use super::add::Addition;
 use super::operands::{CC, CC_IMM32, immediate32, integers, write_integer};
@@ -91,6 +91,50 @@ impl Xmad {
     }
 }
 
+/// What the last few unsigned `XMAD`s made of a low half, so that the one which completes a product
+/// of words need not build its own part and have it folded.
+#[derive(Default)]
+pub struct PartialProducts {
+    recent: [Option<Partial>; 8],
+    next: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Partial {
+    block: Block,
+    result: Value,
+    factors: [Value; 2],
+    /// `None` if it took the second factor's high half and no addend, and merged its low half in.
+    addend: Option<Value>,
+}
+
+impl PartialProducts {
+    fn note(&mut self, partial: Partial) {
+        self.recent[self.next] = Some(partial);
+        self.next = (self.next + 1) % self.recent.len();
+    }
+
+    /// The factor of `x` and the addend, if `low` is the sum of their low halves' product and
+    /// `merged` the other part. Without that, the factor must be `merged` itself.
+    fn find(
+        &self,
+        block: Block,
+        [x, merged, low]: [Value; 3],
+        is_merged: bool,
+    ) -> Option<[Value; 2]> {
+        let made = |result| {
+            let recent = self.recent.iter().flatten();
+            recent.filter(move |it| it.result == result && it.factors[0] == x && it.block == block)
+        };
+        let y = if is_merged {
+            made(merged).find(|it| it.addend.is_none())?.factors[1]
+        } else {
+            merged
+        };
+        made(low).find_map(|it| Some([y, it.addend.filter(|_| it.factors[1] == y)?]))
+    }
+}
+
 /// Multiplies two halves and adds a word.
 pub fn xmad(l: &mut Lifter, i: Instruction) -> Lifted {
     let fields = Xmad::of(i);
@@ -99,11 +143,33 @@ pub fn xmad(l: &mut Lifter, i: Instruction) -> Lifted {
         _ => integers(l, i)?,
     };
     let z = l.source_c(i)?;
-    let b = &mut l.b;
+    let (block, b) = (l.b.block(), &mut l.b);
+    let is_plain = i.bits(48, 2) == 0 && !(fields.extended || i.flag(CC));
+    let shape = is_plain.then_some((
+        i.flag(53),
+        fields.upper_b,
+        fields.shift_product,
+        fields.merge,
+        fields.addend_mode,
+    ));
+    let whole = match shape {
+        Some((true, true, true, false, 4)) => l.registers.products.find(block, [x, y, z], true),
+        Some((true, false, true, false, 0)) if i.form == Form::Immediate => {
+            l.registers.products.find(block, [x, y, z], false)
+        }
+        _ => None,
+    };
+    if let Some([y, addend]) = whole {
+        let product = b.op(Op::IMul, &[x, y]);
+        let sum = b.op(Op::IAdd, &[product, addend]);
+        l.write(i.destination(), sum);
+        return Ok(());
+    }
+
     let factors = [(x, i.flag(53), i.flag(48)), (y, fields.upper_b, i.flag(49))]
         .map(|(word, upper, signed)| field(b, word, 16 * u32::from(upper), 16, signed));
     let product = b.op(Op::IMul, &factors);
-    let product = b.op_word(Op::Shl, product, 16 * u32::from(fields.shift_product));
+    let product = if fields.shift_product { b.op_word(Op::Shl, product, 16) } else { product };
     let addend = match fields.addend_mode {
         0 => z,
         1 => field(b, z, 0, 16, false),
@@ -125,6 +191,14 @@ pub fn xmad(l: &mut Lifter, i: Instruction) -> Lifted {
         Addition { extended: fields.extended, sets_flags: i.flag(CC), ..Addition::default() };
     let sum = addition.compute(l, [product, addend])?;
     let result = if fields.merge { insert(&mut l.b, sum, y, 16, 16) } else { sum };
+    let partial = |addend| Partial { block, result, factors: [x, y], addend };
+    match shape {
+        Some((false, false, false, false, 0)) => l.registers.products.note(partial(Some(z))),
+        Some((false, true, false, true, 0)) if l.b.function.bits(z) == Some(0) => {
+            l.registers.products.note(partial(None))
+        }
+        _ => {}
+    }
     l.write(i.destination(), result);
     Ok(())
 }

@@ -62,7 +62,7 @@ impl Place {
     pub fn index(self, b: &mut Builder, step: usize) -> Value {
         let first = b.op_word(Op::UShr, self.address, 2);
         let index = b.op_word(Op::IAdd, first, step as u32);
-        self.last_word.map_or(index, |last| b.op_word(Op::UMin, index, last))
+        self.last_word.map_or(index, |last| b.op_word(Op::Confine, index, last))
     }
 
     pub fn load(self, b: &mut Builder, step: usize) -> Value {

@@ -1,7 +1,7 @@
 //! Barriers, fences and cache control.
 
-use shaderd_guest::{Failure, Stage};
-use shaderd_ir::{Barrier, Op, Type};
+use shaderd_guest::{Class, Failure, Stage};
+use shaderd_ir::{Barrier, Op, Resource, Type, passes};
 
 use crate::decode::{Instruction, Opcode, Register};
 use crate::lift::{Lifted, Lifter};
@@ -44,14 +44,7 @@ pub(super) fn fence(l: &mut Lifter, i: Instruction) -> Lifted {
         group_memory: within_group,
         device_memory: !within_group,
     };
-    // A barrier here fences the group's memory by itself.
-    let f = &*l.b.function;
-    let previous = f[l.b.block()].insts.last().map(|&last| f[last]);
-    if !(within_group
-        && previous.is_some_and(|it| it.op == Op::Barrier && Barrier::from_immediate(it.imm).wait))
-    {
-        place(l, barrier);
-    }
+    place(l, barrier);
     Ok(())
 }
 
@@ -64,7 +57,22 @@ pub(super) fn control_cache(l: &mut Lifter, i: Instruction) -> Lifted {
     Ok(())
 }
 
+impl Lifter<'_, '_> {
+    /// Makes coherent what threads may talk through, once all accesses are built.
+    pub(in crate::lift) fn settle_fences(&mut self) {
+        if !self.memory.is_fenced {
+            return;
+        }
+        let fenced = passes::narrow_fences(self.b.function, &self.module.resources);
+        for (resource, is_fenced) in self.module.resources.iter_mut().zip(fenced) {
+            if let Resource::Bound { coherent, slot, .. } = resource {
+                *coherent |= is_fenced && slot.class == Class::ReadWrite;
+            }
+        }
+    }
+}
+
 fn place(l: &mut Lifter, barrier: Barrier) {
-    l.memory.global.is_fenced = true;
+    l.memory.is_fenced = true;
     l.b.inst(Op::Barrier, Type::Void, barrier.to_immediate(), &[]);
 }

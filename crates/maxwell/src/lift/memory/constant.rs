@@ -25,6 +25,7 @@ pub(super) fn load(l: &mut Lifter, i: Instruction) -> Lifted {
     let displacement = displacement(i, 20, 16) as u32;
     let sum = l.b.op_word(Op::IAdd, base, displacement);
     let words = if mode == 0 {
+        l.note_constant_load(i, sum);
         read(l, first_slot, sum, width)?
     } else {
         // The high half counts slots: of the sum for `.IL`, and of the register for `.IS(L)`.

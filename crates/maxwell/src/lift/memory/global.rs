@@ -25,10 +25,8 @@ const NOWHERE: u32 = 0xffff_ffe0;
 
 #[derive(Default)]
 pub(super) struct Global {
-    pub is_fenced: bool,
     /// Some load must see what other threads have stored, even with no fence.
     pub is_volatile: bool,
-    is_written: bool,
     /// Each deferred access, and whether its pointer has 64 bits.
     accesses: Vec<(Value, bool)>,
     plan: Option<Plan>,
@@ -101,7 +99,6 @@ impl Lifter<'_, '_> {
         let result = if matches!(access, Access::Load(_)) {
             self.defer(i, ty, &operands, finish)
         } else {
-            self.memory.global.is_written = true;
             self.defer_effect(i, ty, &operands, finish)
         };
         self.memory.global.accesses.push((result, pointer.is_long));
@@ -234,7 +231,7 @@ impl Lifter<'_, '_> {
             source: origin.map_or(Ok(Source::Slot(slot)), source)?,
             descriptor: Descriptor::StorageBuffer,
             count: Count::ONE,
-            coherent: global.is_volatile || global.is_written && global.is_fenced,
+            coherent: global.is_volatile,
         });
         global.buffers.insert(origin, id);
         Ok(self.b.handle(id))

@@ -18,6 +18,7 @@ use crate::decode::{Instruction, Opcode};
 pub(super) struct State {
     arrays: arrays::Arrays,
     global: global::Global,
+    is_fenced: bool,
 }
 
 pub(super) fn handler(opcode: Opcode) -> Option<Handler> {

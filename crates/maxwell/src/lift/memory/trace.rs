@@ -50,16 +50,21 @@ struct Node {
     users: SmallVec<[usize; 2]>,
 }
 
-#[derive(Default)]
 struct Graph {
     nodes: Vec<Node>,
-    numbers: HashMap<(Value, Known), usize>,
+    /// By value and by what is known, packed into a number, which hashes quickly.
+    numbers: HashMap<u128, usize>,
     unexplored: Vec<(Value, Known, usize)>,
 }
 
 /// For each use, the descriptors that it may come from: none if it may come from anywhere else.
 pub(super) fn origins(l: &Lifter, uses: impl Iterator<Item = Use>) -> Vec<Origins> {
-    let mut graph = Graph::default();
+    let room = 8 * uses.size_hint().0.min(256);
+    let mut graph = Graph {
+        nodes: Vec::with_capacity(room),
+        numbers: HashMap::with_capacity(room),
+        unexplored: Vec::with_capacity(room),
+    };
     let roots: Vec<_> = uses
         .map(|Use { low, high, guard }| {
             let known = Some(assume(l.b.function, guard, true));
@@ -69,9 +74,10 @@ pub(super) fn origins(l: &Lifter, uses: impl Iterator<Item = Use>) -> Vec<Origin
     while let Some((value, known, number)) = graph.unexplored.pop() {
         graph.explore(l, value, known, number);
     }
-    graph.propagate();
-    graph.doubt_mixed_choices();
-    graph.propagate();
+    let has_news = |node: &Node| node.is_doubtful || !node.words.is_empty();
+    graph.propagate((0..graph.nodes.len()).filter(|&n| has_news(&graph.nodes[n])).collect());
+    let mixed = graph.doubt_mixed_choices();
+    graph.propagate(mixed);
     roots.into_iter().map(|(low, high)| graph.origins(low, high)).collect()
 }
 
@@ -93,7 +99,11 @@ fn assume(function: &Function, condition: Value, holds: bool) -> (Condition, boo
 
 impl Graph {
     fn node(&mut self, value: Value, known: Known) -> usize {
-        *self.numbers.entry((value, known)).or_insert_with(|| {
+        let condition = known.map_or(0, |((op, [x, y]), holds)| {
+            let head = 1 << 16 | (op as u128) << 1 | u128::from(holds);
+            head << 64 | u128::from(x.raw()) << 32 | u128::from(y.raw())
+        });
+        *self.numbers.entry(condition << 32 | u128::from(value.raw())).or_insert_with(|| {
             self.unexplored.push((value, known, self.nodes.len()));
             self.nodes.push(Node::default());
             self.nodes.len() - 1
@@ -140,25 +150,27 @@ impl Graph {
     }
 
     /// A node changes at most once for each word, and once for doubt.
-    fn propagate(&mut self) {
-        let mut changed: Vec<usize> = (0..self.nodes.len()).collect();
+    fn propagate(&mut self, mut changed: Vec<usize>) {
         while let Some(number) = changed.pop() {
-            let input = std::mem::take(&mut self.nodes[number]);
-            for &user in input.users.iter().filter(|&&user| user != number) {
-                if self.nodes[user].absorb(&input) {
+            for index in 0..self.nodes[number].users.len() {
+                let user = self.nodes[number].users[index];
+                if let Ok([input, node]) = self.nodes.get_disjoint_mut([number, user])
+                    && node.absorb(input)
+                {
                     changed.push(user);
                 }
             }
-            self.nodes[number] = input;
         }
     }
 
-    fn doubt_mixed_choices(&mut self) {
-        for number in 0..self.nodes.len() {
-            let node = &self.nodes[number];
-            let has_bare_arm = node.arms.iter().any(|&arm| self.nodes[arm].words.is_empty());
-            self.nodes[number].is_doubtful |= has_bare_arm && !node.words.is_empty();
-        }
+    /// Returns them.
+    fn doubt_mixed_choices(&mut self) -> Vec<usize> {
+        let is_mixed = |node: &Node| {
+            !node.words.is_empty() && node.arms.iter().any(|&arm| self.nodes[arm].words.is_empty())
+        };
+        let mixed: Vec<_> = (0..self.nodes.len()).filter(|&n| is_mixed(&self.nodes[n])).collect();
+        mixed.iter().for_each(|&number| self.nodes[number].is_doubtful = true);
+        mixed
     }
 
     /// Only the top half is judged: any index at all may be a term of a long pointer's low half.

@@ -96,6 +96,26 @@ fn products_take_each_factor_signed_or_not() {
 }
 
 #[test]
+fn halves_of_other_factors_or_signs_are_no_multiply() {
+    let (low, merged) = (XMAD | 8 | A | C, XMAD | 9 | A | B | 1 << 35 | 1 << 37);
+    let last = XMAD | 9 << 20 | 8 << 39 | 1 << 35 | 1 << 36 | 4 << 50 | 1 << 53;
+    let (half, signed) = (|x: u32| x & 0xffff, |x: u32| x as i16 as u32);
+    // Each has the first product, the second one's addend, and the last one's first factor.
+    let sum = |b: u32, a: u32, first: u32, addend: u32, last: u32| {
+        let cross = (half(a) * (b >> 16)).wrapping_add(addend).wrapping_add((last >> 16) * half(b));
+        (cross << 16).wrapping_add(first)
+    };
+    let usual = |a, b, c: u32| c.wrapping_add(half(a) * half(b));
+    let plain = merged | RZ << 39;
+    check_words(&[low | 6 << 20, plain, last | A], |[a, b, c]| sum(b, a, usual(a, c, c), 0, a));
+    check_words(&[low | B, merged | C, last | A], |[a, b, c]| sum(b, a, usual(a, b, c), c, a));
+    check_words(&[low | B, plain, last | 6 << 8], |[a, b, c]| sum(b, a, usual(a, b, c), 0, c));
+    check_words(&[low | B | 1 << 48, plain, last | A], |[a, b, c]| {
+        sum(b, a, signed(a).wrapping_mul(half(b)).wrapping_add(c), 0, a)
+    });
+}
+
+#[test]
 fn a_multiply_by_halves_becomes_one_multiply() {
     let by_register = [
         XMAD | 8 | A | B | C,

@@ -1,6 +1,7 @@
 //! Constant, global, local and shared memory, atomics and barriers.
 
 mod atomics;
+mod ordering;
 mod pointers;
 mod transfers;
 
@@ -23,6 +24,8 @@ const LDL: u64 = 0xef40 << 48;
 const STL: u64 = 0xef50 << 48;
 const LDS: u64 = 0xef48 << 48;
 const STS: u64 = 0xef58 << 48;
+
+const BAR_SYNC: u64 = 0xf0a8_1b80_0007_0000;
 
 /// `BUFFER` ends where its addresses' low word wraps, and `OTHER` has the same low words.
 const BUFFER: u64 = 0x5_ffff_ff00;

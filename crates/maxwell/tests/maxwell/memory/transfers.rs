@@ -1,5 +1,5 @@
 use shaderd_guest::Question;
-use shaderd_ir::Resource;
+use shaderd_ir::Op;
 
 use super::*;
 
@@ -16,8 +16,6 @@ const READS: [(u64, i32, &[u32]); 9] = [
     (B64, 24, &[7, 8]),
     (B128, 16, &[5, 6, 7, 8]),
 ];
-const BAR_SYNC: u64 = 0xf0a8_1b80_0007_0000;
-const MEMBAR_GL: u64 = 0xef98_0000_0007_0100;
 
 #[test]
 fn every_width_loads_from_every_space() {
@@ -99,15 +97,22 @@ fn only_the_sizes_of_arrays_in_use_are_asked_for() {
 }
 
 #[test]
-fn buffers_are_coherent_where_threads_may_talk_through_them() {
-    let is_coherent = |code: &[u64]| {
-        let resources = with_memory(code, &[0]).build().ir.resources;
-        resources.iter().any(|resource| matches!(resource, Resource::Bound { coherent: true, .. }))
+fn a_stack_frame_keeps_what_may_be_read() {
+    // `R13` is the stack pointer, and `R12` an index from it in words: `ISCADD R12, R0, R13, 2`.
+    let start = [ldc(B32, 13, 0, RZ, 0x20), 0x5c18 << 48 | 2 << 39 | 13 << 20 | ALWAYS | 12];
+    let fill = [transfer(STL, B128, 4, 13, -64), transfer(STL, B32, 8, 13, -4)];
+    let run = |load: u64| {
+        let code = [&start[..], &fill, &[load]].concat();
+        let program = with_memory(&code, &[0]).constants(0, 0x20, &[64]).build();
+        let (f, resources) = (&program.ir.function, &program.ir.resources);
+        let stores = f.placed().filter(|&it| f[it].op == Op::Store);
+        let arrays = stores.map(|it| &resources[f.resource(f.operands(it)[0])]);
+        let count = arrays.filter(|it| it.descriptor().is_none()).count();
+        (program.run(&[-14_i32 as u32, 0, 0, 0, 40, 50, 60, 70, 80])[1], count)
     };
-    let store = transfer(STG, B32, 0, 14, 0);
-    assert!(!is_coherent(&[store]));
-    assert!(is_coherent(&[store, MEMBAR_GL]));
-    assert!(is_coherent(&[transfer(LDG, B32, 0, 14, 0) | 3 << 46]));
+    assert_eq!(run(transfer(LDL, B32, 1, 13, -60)), (50, 1));
+    assert_eq!(run(transfer(LDL, B32, 1, 12, -4)), (50, 5), "an index may be negative");
+    assert_eq!(run(transfer(LDL, B32, 1, RZ, 60)), (80, 5), "one address is absolute");
 }
 
 #[test]

@@ -311,7 +311,7 @@ fn a_loop_that_the_group_runs_as_one_needs_no_vote() {
         let module = kernel(Stage::Compute, 32, 64, |k| graph(k, &[node], 64));
         barriers(&lower(&module, host(8)).unwrap().module)
     };
-    assert_eq!([Choice::Group, Choice::Lane].map(barriers_with), [2, 5]);
+    assert_eq!([Choice::Group, Choice::Lane].map(barriers_with), [1, 4]);
 }
 
 #[test]
@@ -360,7 +360,7 @@ fn a_compute_stage_asks_for_the_size_nearest_to_its_wave() {
 #[test]
 fn a_shuffle_that_stays_in_its_subgroup_takes_no_barrier() {
     let lowered = [7, 8].map(|step| lower(&butterfly(Stage::Compute, step), host(8)).unwrap());
-    assert_eq!(lowered.map(|lowered| barriers(&lowered.module)), [0, 2]);
+    assert_eq!(lowered.map(|lowered| barriers(&lowered.module)), [0, 1]);
 }
 
 #[test]

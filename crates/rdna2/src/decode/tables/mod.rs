@@ -113,6 +113,7 @@ impl Opcode {
         TABLES.into_iter().flatten().map(|row| row.opcode)
     }
 
+    #[inline]
     pub fn row(self) -> &'static Row {
         match self {
             Self::Control(opcode) => &Control::ROWS[opcode as usize],

@@ -57,7 +57,16 @@ pub fn apply_rule(l: &mut Lifter, i: Instruction) -> Lifted {
     let Opcode::Vector(opcode) = i.opcode else { unreachable!("only vector opcodes have rules") };
     let rule = rule(opcode).expect("the rule chose this handler");
     let ty = result_type(i);
-    if ty == ty.element() {
+    if is_plain(l.mode, i) {
+        let mut values = [Value::ABSENT; 3];
+        for (index, (value, &ty)) in values.iter_mut().zip(i.row.sources).enumerate() {
+            *value = word_as(l, i, index, ty)?;
+        }
+        let mut lane = Lane { b: &mut l.b, mode: l.mode, ty, clamp: false, signalling: [None; 3] };
+        let result = rule(&mut lane, values);
+        l.write(i.destination(), result);
+        return Ok(());
+    } else if ty == ty.element() {
         let values = sources(l, i)?;
         let result = run(l, i, rule, values, 0)?;
         return write_result(l, i, result);
@@ -65,7 +74,7 @@ pub fn apply_rule(l: &mut Lifter, i: Instruction) -> Lifted {
     let mut halves = [Value::ABSENT; 2];
     for (half, bits) in halves.iter_mut().enumerate() {
         let mut values = [Value::ABSENT; 3];
-        for (index, value) in values.iter_mut().enumerate().take(i.opcode.row().sources.len()) {
+        for (index, value) in values.iter_mut().enumerate().take(i.row.sources.len()) {
             *value = packed_source(l, i, index, half)?;
         }
         let result = run(l, i, rule, values, half)?;
@@ -74,6 +83,16 @@ pub fn apply_rule(l: &mut Lifter, i: Instruction) -> Lifted {
     let both = insert(&mut l.b, halves[0], halves[1], 16, 16);
     l.write(i.destination(), both);
     Ok(())
+}
+
+/// Whether the rule is all that there is to an instruction, as it is to most.
+fn is_plain(mode: Mode, i: Instruction) -> bool {
+    let is_word = |ty: &Type| match ty {
+        Type::B32 | Type::U32 | Type::I32 => true,
+        Type::F32 => mode.host_flushes() && !mode.is_ieee(),
+        _ => false,
+    };
+    i.is_unmodified() && i.row.sources.iter().all(is_word) && i.row.destination.iter().all(is_word)
 }
 
 fn run(
@@ -85,7 +104,7 @@ fn run(
 ) -> Lifted<Value> {
     let mut signalling = [None; 3];
     if l.mode.is_ieee() {
-        for (index, ty) in i.opcode.row().sources.iter().enumerate() {
+        for (index, ty) in i.row.sources.iter().enumerate() {
             if ty.is_float() {
                 signalling[index] = Some(is_signalling(l, i, index, half, values[index])?);
             }

@@ -5,7 +5,7 @@ use shaderd_ir::FloatRules;
 use shaderd_ir::arithmetic::Rounding;
 
 use crate::decode::{Control, Instruction, Opcode, Operand, Scalar, Type, Vector};
-use crate::flow::{Graph, Step, Wave};
+use crate::flow::{Graph, Step};
 use crate::lift::{Handler, Lifted, Lifter};
 
 /// The hardware registers that `s_getreg` and `s_setreg` may name.
@@ -145,7 +145,7 @@ impl State {
         constant.or(held.map(|held| held.1)).unwrap_or(Partial::UNKNOWN)
     }
 
-    fn step(&mut self, step: &Step, wave: &Wave) {
+    fn step(&mut self, step: &Step) {
         let (i, (id, first, count)) = (step.i, step.i.hardware_register());
         let result = match i.opcode {
             Opcode::Scalar(Scalar::s_mov_b32 | Scalar::s_movk_i32) => self.value(i.source(0)),
@@ -155,13 +155,14 @@ impl State {
         if let Some((first, count, source)) = mode_write(i) {
             self.mode = self.mode.with_field(first, count, self.value(source));
         }
-        let written = step.cells(wave).1;
+        let written = step.all_writes;
         let sources = self.sources.iter_mut().flatten();
         sources.filter(|held| written.contains(held.0.into())).for_each(|held| held.1 = result);
     }
 }
 
 /// The first bit of MODE that an instruction writes, how many, and from what.
+#[inline]
 fn mode_write(i: Instruction) -> Option<(u32, u32, Operand)> {
     let ((id, first, count), immediate) = (i.hardware_register(), Operand::Literal(i.bits(0, 4)));
     match i.opcode {
@@ -206,7 +207,7 @@ impl Modes {
                 graph.steps(node).iter().zip(&mut registers[graph.first_step(node)..])
             {
                 *register = state.mode;
-                state.step(step, &graph.wave);
+                state.step(step);
             }
             for target in graph.nodes[node].exit.targets() {
                 let merged = Some(entries[target].map_or(state, |old| state.merge(old)));

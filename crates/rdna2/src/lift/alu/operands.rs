@@ -17,14 +17,15 @@ const LEAST_NORMAL_HALF: f32 = 1.0 / (1 << 14) as f32;
 const GREATEST_HALF: f32 = 65504.0;
 
 pub fn source_type(i: Instruction, index: usize) -> Type {
-    i.opcode.row().sources[index]
+    i.row.sources[index]
 }
 
 pub fn result_type(i: Instruction) -> Type {
-    i.opcode.row().destination.unwrap_or(Type::B32)
+    i.row.destination.unwrap_or(Type::B32)
 }
 
 /// A source's word before any modifier. `ty` decides what an inline constant is.
+#[inline]
 pub fn word_as(l: &mut Lifter, i: Instruction, index: usize, ty: Type) -> Lifted<Value> {
     let operand = i.source(index);
     match (operand, l.registers.shuffled.filter(|_| index == 0)) {
@@ -63,6 +64,9 @@ fn selected(b: &mut Builder, word: Value, modifiers: SourceModifiers) -> Value {
 /// word; of a half, the low 16 bits count.
 pub fn signed_bits(l: &mut Lifter, i: Instruction, index: usize) -> Lifted<Value> {
     let (ty, modifiers) = (source_type(i, index), i.source_modifiers(index));
+    if ty != Type::F64 && modifiers == SourceModifiers::default() {
+        return word_as(l, i, index, ty);
+    }
     let Pair { low, high } = pair(l, i, index)?;
     let (b, sign) = (&mut l.b, if ty == Type::F16 { 0x8000 } else { SIGN });
     let x = selected(b, if ty == Type::F64 { high } else { low }, modifiers);
@@ -86,7 +90,7 @@ pub fn source(l: &mut Lifter, i: Instruction, index: usize) -> Lifted<Value> {
 
 pub fn sources<const N: usize>(l: &mut Lifter, i: Instruction) -> Lifted<[Value; N]> {
     let mut values = [Value::ABSENT; N];
-    for (index, value) in values.iter_mut().enumerate().take(i.opcode.row().sources.len()) {
+    for (index, value) in values.iter_mut().enumerate().take(i.row.sources.len()) {
         *value = source(l, i, index)?;
     }
     Ok(values)

@@ -1,9 +1,9 @@
 //! The resources that the client binds, and the words that it works out for the shader.
 
 use hashbrown::HashMap;
-use shaderd_guest::{Class, Descriptor, Failure, Slot, Source};
+use shaderd_guest::{Class, Descriptor, Failure, Slot, Source, Stage};
 use shaderd_ir::trace::{Candidate, Id};
-use shaderd_ir::{Op, Resource, ResourceId, Type, Value};
+use shaderd_ir::{Op, Resource, ResourceId, Type, Value, passes};
 
 use crate::lift::{Lifted, Lifter};
 
@@ -80,6 +80,9 @@ impl Lifter<'_, '_> {
 
     pub(in crate::lift) fn finish_bindings(&mut self) -> Lifted {
         self.number_slots();
+        if self.module.stage == Stage::Compute {
+            passes::narrow_fences(self.b.function, &self.module.resources);
+        }
         let Bindings { words, word_buffers, .. } = &self.descriptors.bindings;
         for ((index, &id), words) in (0..).zip(word_buffers).zip(words.chunks(WORDS_IN_BUFFER)) {
             let (mut words, terms) = (words.to_vec(), &mut self.descriptors.terms);

@@ -36,6 +36,12 @@ pub(super) struct State {
     bindings: bindings::Bindings,
 }
 
+impl State {
+    pub fn new() -> Self {
+        Self { terms: Terms::roomy(), ..Self::default() }
+    }
+}
+
 impl Lifter<'_, '_> {
     /// The value that a term has at this draw.
     pub(super) fn term_value(&mut self, term: Id) -> Value {

@@ -31,7 +31,8 @@ impl Reads for ScalarReads<'_> {
         };
         let fixed = (i.smem().offset & !3) + 4 * step as i32;
         let (base, offset) = (&locators[..locators.len() - 1], locators[locators.len() - 1]);
-        let offset = terms.op_word(Op::And, offset, !3);
+        let is_aligned = terms.bits(offset).is_some_and(|bits| bits % 4 == 0);
+        let offset = if is_aligned { offset } else { terms.op_word(Op::And, offset, !3) };
         let word = self.load(terms, [base[0], base[1]], offset, fixed);
         let &[_, high, records, _] = base else { return word };
 

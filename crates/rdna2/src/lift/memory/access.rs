@@ -178,6 +178,13 @@ impl Place {
         Cell { handle: self.region.handle, address }
     }
 
+    /// A cell that is safe to touch, even if the word is out of range.
+    fn harmless(self, b: &mut Builder, word: usize) -> Cell {
+        let Some(length) = self.region.length() else { return self.diverted(b, word) };
+        let cell = self.cell(b, word);
+        Cell { address: b.op_word(Op::Confine, cell.address, length.saturating_sub(1)), ..cell }
+    }
+
     fn is_inside(self, b: &mut Builder, word: usize) -> Value {
         let Some(length) = self.region.length() else { return self.in_range[word] };
         let index = self.cell(b, word).address;
@@ -204,12 +211,10 @@ impl Place {
             }
             _ => cell.load(b),
         };
-        let Some(length) = self.region.length() else {
-            let cell = self.diverted(b, word);
+        let cell = self.harmless(b, word);
+        if self.region.length().is_none() {
             return read(b, cell);
-        };
-        let mut cell = self.cell(b, word);
-        cell.address = b.op_word(Op::UMin, cell.address, length.saturating_sub(1));
+        }
         let (is_inside, value) = (self.is_inside(b, word), read(b, cell));
         b.or_zero(is_inside, value)
     }
@@ -222,7 +227,7 @@ impl Place {
         guarded(b, proceeds, 0, |b| {
             data.iter()
                 .enumerate()
-                .for_each(|(word, &value)| self.diverted(b, word).store(b, value));
+                .for_each(|(word, &value)| self.harmless(b, word).store(b, value));
             Words::new()
         })
     }

@@ -4,6 +4,7 @@ use shaderd_guest::rdna2::Format;
 use shaderd_guest::{Answer, BufferShape, Failure, Question};
 use shaderd_ir::trace::Id;
 use shaderd_ir::{Op, Value};
+use smallvec::SmallVec;
 
 use super::access::{Access, Half, NOWHERE, Place};
 use super::format::{Formatted, IDENTITY};
@@ -63,7 +64,7 @@ pub(super) fn lift(l: &mut Lifter, i: Instruction) -> Lifted {
     let address = Operand::Vector(fields.address);
     let index = if fields.idxen { address } else { Operand::Null };
     let offset = if fields.offen { address.plus(fields.idxen.into()) } else { Operand::Null };
-    let mut operands = l.read_words(fields.resource, 4)?.into_vec();
+    let mut operands = SmallVec::<[Value; 12]>::from_slice(&l.read_words(fields.resource, 4)?);
     for part in [index, offset, fields.scalar_offset] {
         operands.push(l.read(part)?);
     }

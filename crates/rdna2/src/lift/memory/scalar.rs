@@ -6,6 +6,7 @@
 use shaderd_guest::Failure;
 use shaderd_ir::trace::Id;
 use shaderd_ir::{Op, Type, Value};
+use smallvec::SmallVec;
 
 use super::access::{Access, NOWHERE, Place};
 use super::atomic::Update;
@@ -29,8 +30,8 @@ pub(super) fn handler(opcode: Opcode) -> Option<Handler> {
 }
 
 /// The pointer or the V#, and the offset register.
-fn address(l: &mut Lifter, i: Instruction) -> Lifted<Vec<Value>> {
-    let mut operands = l.read_words(i.smem().base, base_words(i))?.into_vec();
+fn address(l: &mut Lifter, i: Instruction) -> Lifted<SmallVec<[Value; 8]>> {
+    let mut operands = SmallVec::from_slice(&l.read_words(i.smem().base, base_words(i))?);
     operands.push(l.read(i.smem().scalar_offset)?);
     Ok(operands)
 }

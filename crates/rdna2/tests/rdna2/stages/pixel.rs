@@ -70,6 +70,25 @@ fn the_weights_decide_how_a_parameter_is_interpolated() {
     }
 }
 
+/// ACO picks between two pairs of weights by a bit of `PRIM_MASK`, which is clear.
+#[test]
+fn weights_are_traced_through_a_choice_that_folds_only_across_blocks() {
+    let source = format!(
+        "s_cmp_eq_u32 s0, 1
+        s_cbranch_scc1 past
+        v_mov_b32 v21, 5
+    past:
+        v_cmp_lt_i32 vcc_lo, s15, 0
+        v_cndmask_b32 v2, v2, v0, vcc_lo
+        v_cndmask_b32 v3, v3, v1, vcc_lo
+        {}exp mrt0 v20, off, off, off done vm",
+        interpolate(20, 2, "attr0.x")
+    );
+    let port = varying(0, 0, Interpolation::Perspective, Sampling::Centroid);
+    let pixel = shade(&mut machine(0x6), &source, &[(port, [77; 4])]);
+    assert_eq!(color(&pixel, 0), Some([77, 0, 0, ONE]));
+}
+
 #[test]
 fn flat_and_default_attributes_need_no_weights() {
     let mut machine = machine(PERSPECTIVE_CENTRE);

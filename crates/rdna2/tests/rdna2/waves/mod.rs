@@ -1,10 +1,11 @@
 //! Masks, votes and lanes, on subgroups of any size.
 
+mod branches;
 mod model;
 mod random;
 
 use shaderd_guest::{Feature, Stage, SubgroupSizes};
-use shaderd_ir::{Derivative, Module, Op};
+use shaderd_ir::{Construct, Derivative, Module, Op};
 
 use crate::machine::Machine;
 
@@ -176,4 +177,83 @@ fn lds_is_checked_only_where_a_thread_may_stray() {
         check(&source, 32, |lane| if offset + 4 * lane < 4096 { lane } else { 0 })
     });
     assert_eq!([&inside, &outside].map(|ir| count(ir, Op::ULt) > 0), [false, true]);
+}
+
+/// Each turn passes the words of LDS to the next lane, with no barrier.
+fn passing_round(limit: u32) -> String {
+    format!(
+        "v_lshlrev_b32 v2, 2, v0
+        v_add_nc_u32 v3, 4, v2
+        v_and_b32 v3, 255, v3
+        v_mov_b32 v4, v0
+        ds_write_b32 v2, v1
+        turn:
+        v_cmpx_gt_u32 {limit}, v4
+        s_cbranch_execz done
+        ds_read_b32 v1, v3
+        ds_write_b32 v2, v1
+        v_add_nc_u32 v4, 64, v4
+        s_branch turn
+        done:
+        s_mov_b64 exec, -1"
+    )
+}
+
+#[test]
+fn a_loop_that_all_lanes_leave_together_needs_no_vote() {
+    let even = check(&passing_round(128), 64, |lane| (lane + 2) % 64);
+    let uneven = check(&passing_round(100), 64, |lane| (lane + 1 + u32::from(lane < 36)) % 64);
+    assert_eq!([&even, &uneven].map(|ir| count(ir, Op::Atomic)), [0, 1]);
+}
+
+#[test]
+fn checked_stores_in_a_row_share_a_barrier() {
+    let source = "
+        v_lshlrev_b32 v2, 3, v1
+        ds_write2_b32 v2, v1, v1 offset1:1
+        v_xor_b32 v3, 504, v2
+        ds_read_b32 v4, v3
+        ds_write_b32 v2, v4
+        ds_write_b32 v2, v1 offset:4
+        ds_read_b32 v1, v3";
+    assert_eq!(count(&check(source, 64, |lane| lane), Op::Barrier), 3);
+}
+
+#[test]
+fn an_exchange_between_subgroups_takes_one_barrier() {
+    let source = "
+        v_readlane_b32 s20, v1, 63
+        v_add_nc_u32 v1, s20, v1
+        v_readlane_b32 s20, v1, 1
+        v_add_nc_u32 v1, s20, v1
+        v_readlane_b32 s20, v1, 40
+        v_add_nc_u32 v1, s20, v1";
+    assert_eq!(count(&check(source, 64, |lane| lane + 294), Op::Barrier), 3);
+}
+
+#[test]
+fn a_loop_carries_nothing_of_a_stretch_in_lock_step_within_it() {
+    let source = "
+        v_lshlrev_b32 v2, 2, v0
+        v_xor_b32 v3, 128, v2
+        ds_write_b32 v2, v1
+        s_mov_b32 s20, 0
+        turn:
+        v_cmpx_gt_u32 48, v0
+        s_cbranch_execz next
+        ds_read_b32 v4, v3
+        ds_write_b32 v2, v4
+        next:
+        s_mov_b64 exec, -1
+        s_add_u32 s20, s20, 1
+        s_cmp_lt_u32 s20, 3
+        s_cbranch_scc1 turn
+        ds_read_b32 v1, v2";
+    let Module { function: f, .. } = check(source, 64, |lane| match lane {
+        ..48 => lane ^ 32,
+        _ => lane,
+    });
+    let headers =
+        f.blocks.indices().filter(|&it| matches!(f[it].construct, Some(Construct::Loop { .. })));
+    assert_eq!(headers.map(|header| f.phis(header).count()).collect::<Vec<_>>(), [1]);
 }

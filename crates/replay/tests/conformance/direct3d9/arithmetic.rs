@@ -74,6 +74,11 @@ fn each_instruction_gives_its_documented_result() {
         "mov r0, c4; crs r0.xyz, r1, c4",
         "dst r0, r1, c4; mov r0, r0.y",
         "mov_sat r2, c4; mul r0, r2, r1",
+        "mov_sat r2, c3; add r2, r2, r1; mul r0, r2, c4",
+        "cmp r2, c3, c20.x, c20.z; mul r0, r2, c4; mul r0, r0, r1",
+        "cmp r2, c3, c20.y, c20.z; mul r0, r2, r1",
+        "add r2, c0.y, c20.x; cmp r0, -r2_abs, c4, r1",
+        "add r2, c0, c20.z; cmp r0, -r2_abs, r1, c4",
         "sub r1, r1, r1; mul r0, r1, c4",
     ]
     .map(|text| format!("rcp r1, c0.x; {text}"));
