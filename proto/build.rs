@@ -6,9 +6,14 @@ use std::{env, fs};
 
 use prost_types::field_descriptor_proto::Type;
 
-/// Fields of `StageOutput` that Rust sees as `Bytes`. A nested message and a byte string are the
-/// same on the wire, so the daemon serves these as it stored them, and other clients see types.
-const KEPT_ENCODED: [&str; 2] = ["modules", "dependencies"];
+/// Fields that Rust sees as `Bytes`. A nested message and a byte string are the same on the wire,
+/// so the daemon serves these as it stored them, and other clients see types.
+const KEPT_ENCODED: [(&str, &str); 4] = [
+    ("StageOutput", "modules"),
+    ("StageOutput", "dependencies"),
+    ("CollectionBatch", "programs"),
+    ("BlobBatch", "programs"),
+];
 
 /// Messages that commands print as JSON.
 const REPORTED: &[&str] = &[
@@ -41,12 +46,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
 
     let mut descriptors = compiler.file_descriptor_set();
-    let messages = descriptors.file.iter_mut().flat_map(|file| &mut file.message_type);
-    let fields = messages.filter(|message| message.name() == "StageOutput");
-    for field in fields.flat_map(|message| &mut message.field) {
-        if KEPT_ENCODED.contains(&field.name()) {
-            field.set_type(Type::Bytes);
-            field.type_name = None;
+    for message in descriptors.file.iter_mut().flat_map(|file| &mut file.message_type) {
+        for field in &mut message.field {
+            if KEPT_ENCODED.contains(&(message.name.as_deref().unwrap_or_default(), field.name())) {
+                field.set_type(Type::Bytes);
+                field.type_name = None;
+            }
         }
     }
 

@@ -40,18 +40,16 @@ impl From<v1::Rejection> for tonic::Status {
     }
 }
 
-/// A message of a stream of programs, in which a large program travels in chunks.
+/// A message of a stream of encoded programs, in which a large program travels in chunks.
 pub trait Batch: Message + Default {
-    type Program: Message + Default;
-
-    fn new(total: u64, programs: Vec<Self::Program>, chunk: Option<v1::Chunk>) -> Self;
-    fn into_parts(self) -> (u64, Vec<Self::Program>, Option<v1::Chunk>);
+    fn new(total: u64, programs: Vec<Bytes>, chunk: Option<v1::Chunk>) -> Self;
+    fn into_parts(self) -> (u64, Vec<Bytes>, Option<v1::Chunk>);
 
     /// The messages that carry `programs`, in order. None is much longer than [`CHUNK_BYTES`].
-    fn carrying(total: u64, programs: Vec<Self::Program>) -> Vec<Self> {
+    fn carrying(total: u64, programs: Vec<Bytes>) -> Vec<Self> {
         let (mut batches, mut batch, mut bytes) = (Vec::new(), Vec::new(), 0);
-        for program in programs {
-            let length = program.encoded_len();
+        for mut program in programs {
+            let length = program.len();
             if bytes + length > CHUNK_BYTES && !batch.is_empty() {
                 batches.push(Self::new(total, std::mem::take(&mut batch), None));
                 bytes = 0;
@@ -61,9 +59,8 @@ pub trait Batch: Message + Default {
                 batch.push(program);
                 continue;
             }
-            let mut rest = Bytes::from(program.encode_to_vec());
-            while !rest.is_empty() {
-                batches.push(Self::new(total, Vec::new(), Some(next_chunk(&mut rest))));
+            while !program.is_empty() {
+                batches.push(Self::new(total, Vec::new(), Some(next_chunk(&mut program))));
             }
         }
         batches.extend((!batch.is_empty()).then(|| Self::new(total, batch, None)));
@@ -77,21 +74,19 @@ fn next_chunk(rest: &mut Bytes) -> v1::Chunk {
 }
 
 macro_rules! batch {
-    ($batch:ty, $program:ty) => {
+    ($batch:ty) => {
         impl Batch for $batch {
-            type Program = $program;
-
             #[allow(clippy::needless_update)]
-            fn new(total: u64, programs: Vec<$program>, chunk: Option<v1::Chunk>) -> Self {
+            fn new(total: u64, programs: Vec<Bytes>, chunk: Option<v1::Chunk>) -> Self {
                 Self { total, programs, chunk, ..Self::default() }
             }
 
-            fn into_parts(self) -> (u64, Vec<$program>, Option<v1::Chunk>) {
+            fn into_parts(self) -> (u64, Vec<Bytes>, Option<v1::Chunk>) {
                 (self.total, self.programs, self.chunk)
             }
         }
     };
 }
 
-batch!(v1::CollectionBatch, v1::CollectionProgram);
-batch!(v1::BlobBatch, v1::BlobProgram);
+batch!(v1::CollectionBatch);
+batch!(v1::BlobBatch);

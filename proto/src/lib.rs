@@ -18,7 +18,7 @@ pub use convert::{
 pub use lookup::{Lookup, Priority, Reply, StageFailure, StageOutput, StageQuestions};
 
 /// The messages and the service. `StageOutput` holds its modules and dependencies still encoded:
-/// see [`encode_modules`] and [`encode_dependencies`].
+/// see [`encode_modules`] and [`encode_dependencies`]. So does a [`Batch`] its programs.
 #[allow(clippy::large_enum_variant)]
 pub mod v1 {
     tonic::include_proto!("shaderd.v1");

@@ -244,7 +244,7 @@ impl Cache {
                 let mut message = v1::BlobProgram {
                     program: client.program.clone(),
                     collection: name.clone(),
-                    attachments: attachments.read(table, &program),
+                    attachments: attachments.read(table, &program.entry),
                     ..Default::default()
                 };
                 if !open.lacking_output {
@@ -256,7 +256,7 @@ impl Cache {
                     message.source = source;
                 }
                 bytes += message.encoded_len();
-                batch.push(message);
+                batch.push(Bytes::from(message.encode_to_vec()));
                 if bytes >= BATCH_BYTES {
                     send(std::mem::take(&mut batch))?;
                     bytes = 0;

@@ -1,26 +1,32 @@
-//! Filling a collection without translating, and streaming one.
+//! Filling a collection without translating, and looking its programs up.
 
 use std::io;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures_util::future::join_all;
-use prost::Message;
 use shaderd_guest::{Context, Digest, Guest, Identity, Request, Shader};
-use shaderd_proto::{Batch, Lookup, OpenCollection, Priority, Target, v1};
+use shaderd_proto::{Lookup, OpenCollection, Priority, Target, v1};
 
 use super::key::ShaderKey;
-use super::sources::targets::{self, Targets};
-use super::sources::{Attachments, Collection, Program};
+use super::sources::Program;
+use super::sources::targets::Targets;
 use super::variants::{Variant, stored_modules};
 use super::versions::Pinned;
-use super::{Cache, Progress, Sink, contain_panic};
+use super::{Cache, Progress, contain_panic};
 use crate::pool::Owner;
-use crate::store::{Stored, Table};
+use crate::store::{Entry, Stored};
 
 /// A batch is sent once it has this many bytes, or this many programs wait for translations.
 pub(super) const BATCH_BYTES: usize = 256 << 10;
 pub(super) const BATCH_MISSES: usize = 64;
+
+/// Where a stage of a hit came from.
+pub(super) struct StoredStage {
+    pub key: ShaderKey,
+    pub micros: u32,
+    /// The record of its modules and their bytes, if they are sent compressed.
+    pub frame: Option<(Entry, Bytes)>,
+}
 
 impl Cache {
     /// Says whether the program is new to its collection.
@@ -92,9 +98,18 @@ impl Cache {
         open: &OpenCollection,
         owner: &Owner,
     ) -> Option<Progress> {
-        if let Some(reply) = self.stored_hit(versions, program, open) {
-            return Some(Progress::Answered(reply));
-        }
+        let hit = self.stored_hit(versions, program, open).map(|(it, _)| Progress::Answered(it));
+        hit.or_else(|| self.look_up_afresh(versions, program, open, owner))
+    }
+
+    /// From its code, which is slower and may translate.
+    pub(super) fn look_up_afresh(
+        self: &Arc<Self>,
+        versions: &Pinned,
+        program: &Program,
+        open: &OpenCollection,
+        owner: &Owner,
+    ) -> Option<Progress> {
         let Target { host, layout } = open.target.clone();
         let request =
             Request { shaders: program.shaders(self.source_table().ok()?)?, host, layout };
@@ -104,103 +119,36 @@ impl Cache {
     }
 
     /// The reply, if every stage has output. The modules are as stored, if they may be.
-    fn stored_hit(
+    pub(super) fn stored_hit(
         &self,
         versions: &Pinned,
         program: &Program,
         open: &OpenCollection,
-    ) -> Option<v1::Reply> {
+    ) -> Option<(v1::Reply, Vec<StoredStage>)> {
         let variants = self.stored_variants(versions, program, &open.target)?;
         let variants = variants.into_iter().collect::<Option<Vec<_>>>()?;
-        let mut stages = Vec::with_capacity(variants.len());
+        let (mut outputs, mut stages) = (Vec::with_capacity(variants.len()), Vec::new());
         for (key, variant) in program.keys.iter().zip(&variants) {
             let (table, hash) =
                 (versions[key.guest].output.as_ref()?, variant.result.as_ref().ok()?);
             let identity = Identity { digest: key.digest, extent: variant.extent };
             let mut output = v1::StageOutput::new(key.stage, identity, true);
+            let mut stage = StoredStage { key: *key, micros: variant.micros, frame: None };
             if !open.omit_output {
                 output.dependencies = variant.encoded_dependencies.clone();
                 match stored_modules(table, hash)? {
-                    Stored::Zstd { frame, .. } if open.accept_zstd => output.zstd_modules = frame,
-                    modules => output.modules = modules.plain()?,
+                    (Stored::Zstd { frame, .. }, record) if open.accept_zstd => {
+                        output.zstd_modules = frame.clone();
+                        stage.frame = Some((record, frame));
+                    }
+                    (modules, _) => output.modules = modules.plain()?,
                 }
             }
-            stages.push(output);
+            outputs.push(output);
+            stages.push(stage);
         }
         let at = self.recency.now();
-        program
-            .keys
-            .iter()
-            .zip(&variants)
-            .for_each(|(key, variant)| self.note_hit(key, variant, at));
-        Some(v1::Reply::done(stages))
-    }
-
-    /// Streams a collection. Without a store, each is empty.
-    pub fn open_collection(
-        self: &Arc<Self>,
-        open: &OpenCollection,
-        sink: &Sink<v1::CollectionBatch>,
-    ) -> io::Result<()> {
-        let versions = self.versions.pin_all();
-        let codegen_versions = versions.iter().map(|version| version.describe()).collect();
-        let first = v1::CollectionBatch { codegen_versions, ..Default::default() };
-        let Ok(table) = self.source_table() else { return sink.send(first) };
-        let collection = Collection::named(&open.collection);
-        let entries = collection.in_order(table, |program| program.guest().is_some());
-        let total = entries.len() as u64;
-        sink.send(v1::CollectionBatch { total, ..first })?;
-
-        let attachments = Attachments::of(table, collection);
-        let mut targets = vec![None; versions.iter().len()];
-        let mut programs = entries.into_iter().filter_map(|it| Program::read(table, it)).peekable();
-        while programs.peek().is_some() {
-            let (mut batch, mut bytes, mut misses) = (Vec::new(), 0, 0);
-            while bytes < BATCH_BYTES
-                && misses < BATCH_MISSES
-                && let Some(program) = programs.next()
-            {
-                let Some(guest) = program.guest() else { continue };
-                self.note_target(table, &program, open, &mut targets[guest as usize]);
-                let progress = self.look_up_stored(&versions, &program, open, &sink.owner);
-                let Some(progress) = progress else { continue };
-                let attachments = attachments.read(table, &program);
-                bytes += attachments.iter().map(Message::encoded_len).sum::<usize>();
-                match &progress {
-                    Progress::Answered(reply) => bytes += reply.encoded_len(),
-                    Progress::Unfinished(_) => misses += 1,
-                }
-                let guest = v1::Guest::from(guest).into();
-                batch.push(async move {
-                    v1::CollectionProgram {
-                        guest,
-                        reply: Some(progress.reply().await),
-                        attachments,
-                    }
-                });
-            }
-            let batches = v1::CollectionBatch::carrying(total, sink.wait(join_all(batch))?);
-            batches.into_iter().try_for_each(|batch| sink.send(batch))?;
-        }
-        Ok(())
-    }
-
-    /// So that later versions translate the program for this target too. `key` is the target's,
-    /// once it has been kept.
-    fn note_target(
-        &self,
-        table: &Table,
-        program: &Program,
-        open: &OpenCollection,
-        key: &mut Option<Bytes>,
-    ) {
-        let Some(guest) = program.guest().filter(|_| !open.cache_only) else { return };
-        self.write(|_| {
-            if key.is_none() {
-                let (target, at) = ((&open.target).into(), self.recency.now());
-                *key = Some(targets::keep(table, guest, target, !open.omit_output, at)?);
-            }
-            key.iter().try_for_each(|key| self.sources.add_target(table, program, key))
-        });
+        stages.iter().for_each(|stage| self.note_hit(stage.key.group(), stage.micros, at));
+        Some((v1::Reply::done(outputs), stages))
     }
 }

@@ -4,7 +4,7 @@
 use bytes::Bytes;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
-use shaderd_guest::{Digest, Guest, Refusal, Shader, Stage};
+use shaderd_guest::{Guest, Identity, Refusal, Shader, Stage};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::key::ShaderKey;
@@ -17,8 +17,8 @@ type Key = (Guest, Stage, u64);
 #[derive(Clone)]
 struct ByBytes;
 
-impl Weighter<Key, (Bytes, Digest)> for ByBytes {
-    fn weight(&self, _: &Key, (code, _): &(Bytes, Digest)) -> u64 {
+impl Weighter<Key, (Bytes, Identity)> for ByBytes {
+    fn weight(&self, _: &Key, (code, _): &(Bytes, Identity)) -> u64 {
         128 + code.len() as u64
     }
 }
@@ -50,7 +50,7 @@ impl Codes {
     }
 }
 
-pub struct Digests(Cache<Key, (Bytes, Digest), ByBytes>);
+pub struct Digests(Cache<Key, (Bytes, Identity), ByBytes>);
 
 impl Digests {
     pub fn new() -> Self {
@@ -60,30 +60,33 @@ impl Digests {
     pub fn get_or_identify(
         &self,
         shader: &Shader,
-        identify: impl FnOnce() -> Result<Digest, Refusal>,
-    ) -> Result<Digest, Refusal> {
+        identify: impl FnOnce() -> Result<Identity, Refusal>,
+    ) -> Result<Identity, Refusal> {
         let key = (shader.guest, shader.stage, xxh3_64(&shader.code));
-        if let Some((_, digest)) = self.0.get(&key).filter(|(code, _)| *code == shader.code) {
-            return Ok(digest);
+        if let Some((_, identity)) = self.0.get(&key).filter(|(code, _)| *code == shader.code) {
+            return Ok(identity);
         }
-        let digest = identify()?;
+        let identity = identify()?;
         // A copy, since the request's bytes keep the whole of a network buffer alive.
-        self.0.insert(key, (Bytes::copy_from_slice(&shader.code), digest));
-        Ok(digest)
+        self.0.insert(key, (Bytes::copy_from_slice(&shader.code), identity));
+        Ok(identity)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use shaderd_guest::Digest;
+
     use super::*;
 
     #[test]
     fn only_the_same_bytes_are_spared_identifying() {
         let digests = Digests::new();
         let shader = Shader::new(Guest::D3d, Stage::Vertex, "code");
-        let colliding = (Bytes::from("other"), Digest::of(b"other"));
+        let of = |code: &[u8]| Identity { digest: Digest::of(code), extent: code.len() as u32 };
+        let colliding = (Bytes::from("other"), of(b"other"));
         digests.0.insert((Guest::D3d, Stage::Vertex, xxh3_64(b"code")), colliding);
-        let digest = Ok(Digest::of(b"code"));
+        let digest = Ok(of(b"code"));
         assert_eq!(digests.get_or_identify(&shader, || digest.clone()), digest);
         assert_eq!(digests.get_or_identify(&shader, || unreachable!()), digest);
     }

@@ -17,6 +17,7 @@ pub mod kind {
     pub const TARGET: u8 = b't';
     pub const LAST_USE: u8 = b'u';
     // In a version's output.
+    pub const PLAYLIST: u8 = b'l';
     pub const MODULES: u8 = b'm';
     pub const VARIANT: u8 = b'v';
     // In both.
@@ -59,6 +60,10 @@ impl ShaderKey {
 
     pub fn group(&self) -> Group {
         self.prefix(kind::VARIANT)
+    }
+
+    pub fn is_of(group: &Group, guest: Guest) -> bool {
+        group[1] == guest_byte(guest)
     }
 
     /// The shader whose [`ShaderKey::prefix`] starts `key`.

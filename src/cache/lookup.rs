@@ -9,10 +9,10 @@ use futures_util::future::{BoxFuture, join_all};
 use shaderd_guest::{Failure, Identity, Question, Refusal, Shader};
 use shaderd_proto::{Lookup, StageQuestions, v1};
 
-use super::key::ShaderKey;
+use super::key::{Group, ShaderKey};
 use super::miss::{Miss, daemon_panicked};
 use super::recency::Time;
-use super::variants::{Found, Output, Variant};
+use super::variants::{Found, Output};
 use super::versions::{Pinned, Version};
 use super::{Cache, contain_panic, sources};
 use crate::pool::Owner;
@@ -30,7 +30,8 @@ pub(super) enum State {
     /// There is no key if the code could not even be identified.
     Needs(Option<ShaderKey>, Vec<Question>),
     Unidentified(Failure),
-    Missing(ShaderKey),
+    /// With the extent, if the code was sent.
+    Missing(ShaderKey, Option<u32>),
 }
 
 pub enum Progress {
@@ -106,10 +107,10 @@ impl Cache {
             Ok(_) if first_unknown.is_some_and(|stage| stage < shader.stage) => {
                 State::Needs(None, Vec::new())
             }
-            Ok(key) => self.look_up(&versions[shader.guest], &lookup, shader, key, arrival.at),
+            Ok(found) => self.look_up(&versions[shader.guest], &lookup, shader, found, arrival.at),
         };
         let states: Vec<_> = shaders.iter().zip(keys).map(state).collect();
-        if lookup.cache_only || !states.iter().any(|state| matches!(state, State::Missing(_))) {
+        if lookup.cache_only || !states.iter().any(|state| matches!(state, State::Missing(..))) {
             return Progress::Answered(self.reply(&lookup, arrival, states));
         }
         let (cache, lookup, owner) = (self.clone(), Arc::new(lookup), owner.clone());
@@ -117,18 +118,25 @@ impl Cache {
         Progress::Unfinished(unfinished.finish().boxed())
     }
 
-    /// A stage that came as a digest gets its code back, if a neighbour may read that.
-    fn key(&self, lookup: &mut Lookup, index: usize) -> Result<ShaderKey, Refusal> {
+    /// Also gives the extent of code that was sent. A stage that came as a digest gets its code
+    /// back, if a neighbour may read that.
+    fn key(&self, lookup: &mut Lookup, index: usize) -> Result<(ShaderKey, Option<u32>), Refusal> {
         let shader = &lookup.request.shaders[index];
-        let identify = || contain_panic(|| self.translator.identify(shader))?.map(|it| it.digest);
+        let identify = || contain_panic(|| self.translator.identify(shader))?;
         // Pre-warming must not push out what a game is using.
         let keep_hot = !lookup.omit_output;
-        let digest = match lookup.digest(shader.stage) {
-            Some(digest) => Ok(digest),
-            None if keep_hot => self.digests.get_or_identify(shader, identify),
-            None => identify(),
+        let (digest, extent) = match lookup.digest(shader.stage) {
+            Some(digest) => (digest, None),
+            None => {
+                let identity = if keep_hot {
+                    self.digests.get_or_identify(shader, identify)
+                } else {
+                    identify()
+                };
+                identity.map(|it| (it.digest, Some(it.extent)))?
+            }
         };
-        let key = ShaderKey { guest: shader.guest, stage: shader.stage, digest: digest? };
+        let key = ShaderKey { guest: shader.guest, stage: shader.stage, digest };
         if lookup.digest(key.stage).is_some()
             && shader.is_read_by_neighbour(&lookup.request.shaders)
         {
@@ -136,7 +144,7 @@ impl Cache {
             lookup.request.shaders[index].code =
                 code.ok_or_else(|| Refusal::Needs(vec![Question::Code { length: 0 }]))?;
         }
-        Ok(key)
+        Ok((key, extent))
     }
 
     /// Just the bytes that the digest covers: what followed them need not be this client's.
@@ -155,27 +163,28 @@ impl Cache {
         version: &Version,
         lookup: &Lookup,
         shader: &Shader,
-        key: ShaderKey,
+        (key, extent): (ShaderKey, Option<u32>),
         at: Time,
     ) -> State {
         let context = lookup.request.context(shader);
         match self.variants.find(version, key, context, !lookup.omit_output) {
             Found::Hit(output) => {
-                self.note_hit(&key, &output.variant, at);
+                self.note_hit(key.group(), output.variant.micros, at);
                 State::Output { key, output, hit: true }
             }
             Found::Undecided(questions) => State::Needs(Some(key), questions),
             Found::Nothing => {
                 self.counters.misses.fetch_add(1, Relaxed);
-                State::Missing(key)
+                State::Missing(key, extent)
             }
         }
     }
 
-    pub(super) fn note_hit(&self, key: &ShaderKey, variant: &Variant, at: Time) {
+    /// `micros` is how long the translation took.
+    pub(super) fn note_hit(&self, group: Group, micros: u32, at: Time) {
         self.counters.hits.fetch_add(1, Relaxed);
-        self.counters.saved_micros.fetch_add(variant.micros.into(), Relaxed);
-        self.recency.touch(key.group(), at);
+        self.counters.saved_micros.fetch_add(micros.into(), Relaxed);
+        self.recency.touch(group, at);
     }
 
     /// A program that still needs facts is not kept, or each round of questions would leave one.
@@ -216,7 +225,7 @@ impl Cache {
                 State::Unidentified(failure) => return v1::Reply::failed(stage, &failure),
                 State::Needs(_, questions) if questions.is_empty() => {}
                 State::Needs(_, questions) => needs.push(StageQuestions { stage, questions }),
-                State::Missing(_) => missing.push(stage),
+                State::Missing(..) => missing.push(stage),
             }
         }
         if !missing.is_empty() {
@@ -235,7 +244,7 @@ impl State {
         match *self {
             Self::Output { key, .. } => Some(key),
             Self::Needs(key, _) => key,
-            Self::Unidentified(_) | Self::Missing(_) => None,
+            Self::Unidentified(_) | Self::Missing(..) => None,
         }
     }
 }
@@ -249,9 +258,9 @@ impl Unfinished {
             let (owner, versions) = (&owner, &versions);
             async move {
                 match state {
-                    State::Missing(key) => {
+                    State::Missing(key, extent) => {
                         let version = versions[key.guest].clone();
-                        Miss { cache, version, lookup, index, key }.settle(owner).await
+                        Miss { cache, version, lookup, index, key, extent }.settle(owner).await
                     }
                     settled => settled,
                 }

@@ -59,6 +59,8 @@ pub(super) struct Miss {
     pub lookup: Arc<Lookup>,
     pub index: usize,
     pub key: ShaderKey,
+    /// Unless the shader came as a digest.
+    pub extent: Option<u32>,
 }
 
 impl Miss {
@@ -99,7 +101,10 @@ impl Miss {
             || Outcome::Needs { read: Vec::new(), questions: vec![Question::Code { length: 0 }] };
         let Some(request) = self.request_with_code() else { return ask_for_code() };
         let shader = &request.shaders[self.index];
-        let Some(identity) = cache.identify(shader) else { return ask_for_code() };
+        let known = self.extent.map(|extent| Identity { digest: key.digest, extent });
+        let Some(identity) = known.or_else(|| cache.identify(shader)) else {
+            return ask_for_code();
+        };
         cache.write(|table| sources::keep_longest_code(table, *key, &shader.code));
 
         cache.counters.translations.fetch_add(1, Relaxed);

@@ -14,6 +14,7 @@ mod quarantine;
 mod recency;
 mod sink;
 mod sources;
+mod stream;
 mod transfer;
 mod translator;
 mod variants;
@@ -55,7 +56,7 @@ use crate::store::{Store, Table};
 
 pub struct Cache {
     translator: Arc<dyn Translator>,
-    workers: NonZeroUsize,
+    pub workers: NonZeroUsize,
     opened: Opened,
     versions: Versions,
     /// Held to change a variant among the blobs.

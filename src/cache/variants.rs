@@ -211,12 +211,15 @@ fn tables_first(mut questions: Vec<Question>) -> Vec<Question> {
     questions
 }
 
+pub type ModulesKey = [u8; 1 + blake3::OUT_LEN];
+
 pub fn modules_key(hash: &[u8]) -> Vec<u8> {
     [&[kind::MODULES], hash].concat()
 }
 
-pub fn stored_modules(table: &Table, hash: &blake3::Hash) -> Option<Stored> {
-    table.get_stored(&modules_key(hash.as_bytes()))
+pub fn stored_modules(table: &Table, hash: &blake3::Hash) -> Option<(Stored, Entry)> {
+    let key = modules_key(hash.as_bytes());
+    table.get_stored(&key).map(|(modules, at)| (modules, Entry { key: key.into(), at }))
 }
 
 /// The hash of an entry's modules, if it is a variant that has any.

@@ -18,6 +18,10 @@ use crate::platform::socket;
 /// Enough for an old daemon to drain, and for a new one to rebuild a large index.
 const PATIENCE: Duration = Duration::from_secs(60);
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
+/// One thread of the daemon serves a connection, and can keep about this many workers busy.
+const WORKERS_PER_CONNECTION: usize = 6;
+/// More would take threads from games, and outrun the command's own.
+const BULK_CONNECTIONS: usize = 3;
 
 /// The daemon that answers at `socket`, if one does.
 async fn running(socket: &Path) -> Result<Option<Client>> {
@@ -31,14 +35,27 @@ async fn running(socket: &Path) -> Result<Option<Client>> {
 }
 
 pub async fn connect_or_start() -> Result<Client> {
-    let settings = Settings::load()?;
+    connect_with(&Settings::load()?).await
+}
+
+async fn connect_with(settings: &Settings) -> Result<Client> {
     socket::check_path(&settings.socket)?;
-    let mut client = open(&settings).await?;
-    if retire_if_older(client.daemon(), &settings).await? {
-        client = open(&settings).await?;
+    let mut client = open(settings).await?;
+    if retire_if_older(client.daemon(), settings).await? {
+        client = open(settings).await?;
     }
     surprises(client.daemon(), &settings.store).into_iter().for_each(note);
     Ok(client)
+}
+
+/// Like [`connect_or_start`], with enough connections to keep all workers busy.
+pub async fn connect_for_bulk() -> Result<Vec<Client>> {
+    let settings = Settings::load()?;
+    let mut clients = vec![connect_with(&settings).await?];
+    for _ in 1..settings.workers.get().div_ceil(WORKERS_PER_CONNECTION).min(BULK_CONNECTIONS) {
+        clients.push(open(&settings).await?);
+    }
+    Ok(clients)
 }
 
 async fn open(Settings { socket, store, .. }: &Settings) -> Result<Client> {

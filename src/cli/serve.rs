@@ -25,7 +25,7 @@ pub async fn run(start: Start) -> Result<()> {
         .log_internal_errors(false)
         .finish()
         // At the finer levels, the libraries log each frame.
-        .with(Targets::new().with_target("shaderd", Level::TRACE).with_default(Level::INFO))
+        .with(Targets::new().with_target("shaderd", settings.log_level).with_default(Level::INFO))
         .init();
 
     if matches!(start, Start::ByUser) {

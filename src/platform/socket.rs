@@ -12,6 +12,9 @@ use tokio::net::{UnixListener, UnixSocket, UnixStream};
 use super::files;
 use crate::lock::{Holder, Lock, LockError};
 
+/// Room for a few batches of a stream, so that the daemon and the client work at the same time.
+const SEND_BUFFER_BYTES: usize = 512 << 10;
+
 /// An accepted Unix or TCP stream that belongs to no runtime yet.
 pub type Accepted = std::os::fd::OwnedFd;
 pub type Inherited = std::os::unix::net::UnixListener;
@@ -103,6 +106,8 @@ pub async fn accept(listener: &UnixListener) -> io::Result<(Accepted, Option<i32
     loop {
         let (stream, _) = listener.accept().await?;
         if let Some(peer) = stream.peer_cred().ok().filter(|peer| is_trusted(peer.uid())) {
+            // It is only slower without.
+            let _ = rustix::net::sockopt::set_socket_send_buffer_size(&stream, SEND_BUFFER_BYTES);
             return Ok((stream.into_std()?.into(), peer.pid()));
         }
     }

@@ -1,6 +1,7 @@
 //! The daemon's life, and its gRPC face.
 
 mod admin;
+mod burst;
 mod calls;
 mod collections;
 mod connection;

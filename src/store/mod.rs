@@ -20,6 +20,7 @@ use tracing::warn;
 
 pub use self::index::Entry;
 use self::manifest::{Found, Manifest};
+pub use self::pack::Location;
 pub use self::record::Stored;
 pub use self::slate::Slate;
 pub use self::table::{PACK_BYTES, Sweep, Table, Verified};

@@ -23,6 +23,16 @@ impl Location {
     pub fn end(self) -> u64 {
         self.offset + u64::from(self.length)
     }
+
+    pub fn to_bytes(self) -> [u8; 16] {
+        (u128::from(self.pack) | u128::from(self.offset) << 32 | u128::from(self.length) << 96)
+            .to_le_bytes()
+    }
+
+    pub fn from_bytes(bytes: &[u8; 16]) -> Self {
+        let bits = u128::from_le_bytes(*bytes);
+        Self { pack: bits as u32, offset: (bits >> 32) as u64, length: (bits >> 96) as u32 }
+    }
 }
 
 /// An offset for each pack: how long it is, or how far it has been read or synced.
@@ -95,9 +105,7 @@ impl Packs {
     }
 
     pub fn read(&self, pack: u32, offset: u64, length: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; length as usize];
-        files::read_at(&*self.file(pack)?, &mut bytes, offset)?;
-        Ok(bytes)
+        files::read_at(&*self.file(pack)?, offset, length as usize)
     }
 
     /// A pack that has been deleted needs none.

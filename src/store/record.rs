@@ -28,13 +28,21 @@ pub struct Draft(Vec<u8>);
 impl Draft {
     /// Without a value, the record is a tombstone.
     pub fn new(key: &[u8], value: Option<&[u8]>) -> io::Result<Self> {
+        Self::compressed_if(value.is_some_and(|it| it.len() >= COMPRESSED_BYTES), key, value)
+    }
+
+    pub fn compressed_if(
+        is_worth_trying: bool,
+        key: &[u8],
+        value: Option<&[u8]>,
+    ) -> io::Result<Self> {
         let plain = value.unwrap_or_default();
         let key_length = u8::try_from(key.len()).unwrap_or(0);
         if key_length == 0 || plain.len() > VALUE_BYTES {
             return Err(io::Error::other("the key or the value does not fit a record"));
         }
         let compress = || COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(plain));
-        let compressed = (plain.len() >= COMPRESSED_BYTES).then(compress).transpose()?;
+        let compressed = is_worth_trying.then(compress).transpose()?;
         let (encoding, stored) = match (value, &compressed) {
             (None, _) => (TOMBSTONE, plain),
             (_, Some(frame)) if frame.len() < plain.len() => (ZSTD, &frame[..]),
@@ -147,6 +155,11 @@ impl<'a> Record<'a> {
 
     pub fn is_tombstone(&self) -> bool {
         self.encoding == TOMBSTONE
+    }
+
+    /// The value, if it is compressed.
+    pub fn frame(&self) -> Option<&'a [u8]> {
+        (self.encoding == ZSTD).then_some(self.stored)
     }
 
     /// The value, which shares `buffer`, the bytes that the record was parsed from.

@@ -16,6 +16,7 @@ mod life;
 mod linking;
 mod maxwell;
 mod packages;
+mod playlists;
 mod prewarm;
 mod readme;
 mod reliability;

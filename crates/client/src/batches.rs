@@ -1,6 +1,6 @@
 //! Taking programs one at a time from a stream of batches.
 
-use bytes::BytesMut;
+use bytes::{Bytes, BytesMut};
 use prost::Message;
 use shaderd_proto::Batch;
 use tonic::Streaming;
@@ -20,13 +20,17 @@ pub struct Progress {
 #[derive(Debug)]
 pub(crate) struct Batches<B: Batch> {
     messages: Streaming<B>,
-    ready: std::vec::IntoIter<B::Program>,
+    ready: std::vec::IntoIter<Bytes>,
     chunks: BytesMut,
     pub progress: Progress,
 }
 
 pub(crate) async fn next_message<T>(messages: &mut Streaming<T>) -> Result<Option<T>, Error> {
     messages.message().await.map_err(|status| Error::from_status(&status))
+}
+
+pub(crate) fn decode<T: Message + Default>(program: Bytes) -> Result<T, Error> {
+    T::decode(program).map_err(|error| Error::InvalidReply(error.to_string()))
 }
 
 impl<B: Batch> Batches<B> {
@@ -43,7 +47,7 @@ impl<B: Batch> Batches<B> {
         Ok(Self { messages, ready: programs.into_iter(), chunks: BytesMut::new(), progress })
     }
 
-    pub async fn next(&mut self) -> Result<Option<B::Program>, Error> {
+    pub async fn next(&mut self) -> Result<Option<Bytes>, Error> {
         loop {
             if let Some(program) = self.ready.next() {
                 self.progress.done += 1;
@@ -57,8 +61,7 @@ impl<B: Batch> Batches<B> {
                     return Err(Error::InvalidReply("a program has no end".into()));
                 }
                 if chunk.last {
-                    let program = B::Program::decode(self.chunks.split().freeze());
-                    programs.push(program.map_err(|error| Error::InvalidReply(error.to_string()))?);
+                    programs.push(self.chunks.split().freeze());
                 }
             }
             self.ready = programs.into_iter();

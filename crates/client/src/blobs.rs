@@ -6,7 +6,7 @@ pub use shaderd_proto::v1::{
     BlobKey, BlobProgram, BlobPut, BlobVariant, OpenBlobsRequest as OpenBlobs,
 };
 
-use crate::batches::{Batches, MAX_PROGRAM_BYTES, Progress};
+use crate::batches::{Batches, MAX_PROGRAM_BYTES, Progress, decode};
 use crate::client::body;
 use crate::collections::within_limit;
 use crate::connect::Link;
@@ -41,7 +41,7 @@ pub struct BlobStream(Batches<v1::BlobBatch>);
 impl BlobStream {
     /// `None` at the end. Dropping the future loses no program.
     pub async fn next(&mut self) -> Result<Option<BlobProgram>, Error> {
-        self.0.next().await
+        self.0.next().await?.map(decode).transpose()
     }
 
     pub fn progress(&self) -> Progress {

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::{fmt, io, mem};
 
+use bytes::Bytes;
 use prost::Message;
 use shaderd_guest::Guest;
 pub use shaderd_proto::v1::Attachment;
@@ -13,7 +14,7 @@ use shaderd_proto::{Lookup, MAX_REQUEST_BYTES, v1};
 use tonic::Streaming;
 use zstd::bulk::Decompressor;
 
-use crate::batches::{Batches, MAX_PROGRAM_BYTES, Progress, next_message};
+use crate::batches::{Batches, MAX_PROGRAM_BYTES, Progress, decode, next_message};
 use crate::client::body;
 use crate::connect::Link;
 use crate::{Client, CodegenVersion, Error};
@@ -87,17 +88,18 @@ impl CollectionStream {
 
 /// A program as it came, for handing to the thread that will build its pipeline.
 #[derive(Debug)]
-pub struct PackedProgram(v1::CollectionProgram);
+pub struct PackedProgram(Bytes);
 
 impl PackedProgram {
-    pub fn unpack(mut self) -> Result<CollectionProgram, Error> {
-        if let Some(v1::Reply { outcome: Some(Outcome::Done(done)) }) = &mut self.0.reply {
+    pub fn unpack(self) -> Result<CollectionProgram, Error> {
+        let mut program: v1::CollectionProgram = decode(self.0)?;
+        if let Some(v1::Reply { outcome: Some(Outcome::Done(done)) }) = &mut program.reply {
             for stage in done.stages.iter_mut().filter(|stage| !stage.zstd_modules.is_empty()) {
                 let modules = decompress(&stage.zstd_modules);
                 stage.modules = modules.map_err(|it| Error::InvalidReply(it.to_string()))?.into();
             }
         }
-        self.0.try_into().map_err(Error::from_field)
+        program.try_into().map_err(Error::from_field)
     }
 }
 

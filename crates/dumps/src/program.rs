@@ -33,6 +33,11 @@ impl Program {
         Self { state: Some(state), ..Self::new(shaders) }
     }
 
+    /// Whether [`Program::shaders_with_facts`] has more to do than copy.
+    pub fn lacks_facts(&self) -> bool {
+        self.state.is_some()
+    }
+
     /// The stages, with the facts that a running game would have given: recorded, or else guessed.
     /// What cannot be guessed is left out. This runs a front end, so it costs more than reading.
     pub fn shaders_with_facts(&self) -> Vec<Shader> {

@@ -25,15 +25,25 @@ pub trait Files {
     }
 }
 
-struct Disk;
+/// It keeps the last file open, since a small one takes longer to open than to read.
+#[derive(Default)]
+struct Disk(Option<(PathBuf, Blob)>);
+
+impl Disk {
+    fn blob(&mut self, path: &Path) -> io::Result<&Blob> {
+        let open = self.0.take().filter(|(last, _)| last.as_os_str() == path.as_os_str());
+        let open = open.map_or_else(|| Blob::open(path).map(|it| (path.to_owned(), it)), Ok)?;
+        Ok(&self.0.insert(open).1)
+    }
+}
 
 impl Files for Disk {
     fn head(&mut self, path: &Path, count: usize) -> io::Result<Vec<u8>> {
-        Blob::open(path)?.read(0, count)
+        self.blob(path)?.read(0, count)
     }
 
     fn length(&mut self, path: &Path) -> io::Result<u64> {
-        Ok(path.metadata()?.len())
+        Ok(self.blob(path)?.length())
     }
 
     fn open(&mut self, path: &Path) -> io::Result<Blob> {
@@ -107,7 +117,7 @@ pub struct Reader<'a, 'v> {
 /// Visits each record of a regular file, or else the file. Of one that is no dump it reads only
 /// the first bytes.
 pub fn read(path: &Path, visit: &mut Visitor) -> ControlFlow<()> {
-    read_from(&mut Disk, path, visit)
+    read_from(&mut Disk::default(), path, visit)
 }
 
 /// Reads a few files, each a path and its bytes, as if they were on disk.

@@ -28,13 +28,22 @@ struct Walk<'a> {
     entered: HashSet<PathBuf>,
 }
 
+enum Next {
+    /// Its folder says that it is a regular file.
+    File(PathBuf),
+    Listed(PathBuf),
+    Named(PathBuf),
+}
+
 impl Iterator for Walk<'_> {
     type Item = Result<PathBuf, Unreadable>;
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             let (path, named) = match self.next_path()? {
-                Ok(found) => found,
+                Ok(Next::File(path)) => return Some(Ok(path)),
+                Ok(Next::Listed(path)) => (path, false),
+                Ok(Next::Named(path)) => (path, true),
                 Err(unreadable) => return Some(Err(unreadable)),
             };
             let error = match fs::metadata(&path) {
@@ -53,21 +62,23 @@ impl Iterator for Walk<'_> {
 }
 
 impl Walk<'_> {
-    /// The next path, and whether it was named.
-    fn next_path(&mut self) -> Option<Result<(PathBuf, bool), Unreadable>> {
+    fn next_path(&mut self) -> Option<Result<Next, Unreadable>> {
         loop {
             if let Some((path, mut entries)) = self.current.take() {
                 match entries.next() {
                     Some(Ok(entry)) => {
                         self.current = Some((path, entries));
-                        return Some(Ok((entry.path(), false)));
+                        let is_file = entry.file_type().is_ok_and(|it| it.is_file());
+                        return Some(Ok(if is_file { Next::File } else { Next::Listed }(
+                            entry.path(),
+                        )));
                     }
                     Some(Err(error)) => return Some(Err(Unreadable { path, error })),
                     None => {}
                 }
             }
             let Some(path) = self.waiting.pop() else {
-                return self.named.next().map(|path| Ok((path.clone(), true)));
+                return self.named.next().map(|path| Ok(Next::Named(path.clone())));
             };
             match self.enter(&path) {
                 Ok(entries) => self.current = entries.map(|entries| (path, entries)),

@@ -25,7 +25,9 @@ pub(super) fn unknown(number: i32) -> InvalidField {
 }
 
 pub(super) fn feature_numbers(features: Features) -> Vec<i32> {
-    features.iter().map(Feature::number).collect()
+    let mut numbers = Vec::with_capacity(features.len());
+    numbers.extend(features.iter().map(Feature::number));
+    numbers
 }
 
 /// For features that the reader can do without.
@@ -42,6 +44,7 @@ pub(super) fn all_features(name: &str, numbers: &[i32]) -> Result<Features> {
 macro_rules! same_variants {
     ($($native:ident = $wire:ident { $($variant:ident)* })*) => {$(
         impl From<$native> for v1::$wire {
+            #[inline]
             fn from(value: $native) -> Self {
                 match value {
                     $($native::$variant => Self::$variant,)*
@@ -65,8 +68,12 @@ macro_rules! same_variants {
                 v1::$wire::from(self).into()
             }
 
+            #[inline]
             fn from_number(number: i32) -> Option<Self> {
-                v1::$wire::try_from(number).ok()?.try_into().ok()
+                match number {
+                    $(_ if number == v1::$wire::$variant as i32 => Some(Self::$variant),)*
+                    _ => None,
+                }
             }
         }
     )*};

@@ -114,6 +114,8 @@ impl Cache {
     ) -> io::Result<()> {
         let sources = self.source_table()?;
         let sweep = table.sweep()?;
+        // They would go on serving what is evicted.
+        table.scan(&[kind::PLAYLIST]).try_for_each(|entry| table.remove(&entry.key))?;
         let mut named = HashSet::new();
         for (entry, group, time) in self.with_times(sources, table) {
             if time < horizon && sweep.remove(&entry.key)? {

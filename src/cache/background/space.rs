@@ -112,6 +112,11 @@ impl Cache {
         self.bytes_in_force() + self.space.old_bytes.load(Relaxed)
     }
 
+    /// Whether this much more would be well short of causing an eviction.
+    pub(in crate::cache) fn has_spare_room(&self, bytes: usize) -> bool {
+        self.output_bytes() + bytes as u64 <= self.space.limit - self.space.limit / 16
+    }
+
     /// `None` if output of this size is not to be cached.
     pub(in crate::cache) fn room_for(&self, bytes: usize, priority: Priority) -> Option<Room<'_>> {
         let (space, bytes, deadline) = (&self.space, bytes as u64, Instant::now() + PATIENCE);

@@ -202,8 +202,8 @@ impl Attachments {
     }
 
     /// In order of first use.
-    pub fn read(&self, table: &Table, program: &Program) -> Vec<v1::Attachment> {
-        let entries = self.0.get(&program.entry.key[..]).into_iter().flatten();
+    pub fn read(&self, table: &Table, program: &Entry) -> Vec<v1::Attachment> {
+        let entries = self.0.get(&program.key[..]).into_iter().flatten();
         let mut bytes = 0;
         let values = entries.filter_map(|entry| table.read(entry)).take_while(|value| {
             bytes += value.len();

@@ -36,6 +36,8 @@ pub struct Kept {
 pub struct Sources {
     /// Hashes of requests that were kept today, so that a warm hit need not ask the store.
     kept: Cache<u64, ()>,
+    /// The same for targets, which many requests share, with their keys.
+    targets: Cache<u64, Bytes>,
     hasher: RandomState,
     /// Held to change a program's record.
     updating: Mutex<()>,
@@ -43,7 +45,12 @@ pub struct Sources {
 
 impl Sources {
     pub fn new() -> Self {
-        Self { kept: Cache::new(64 << 10), hasher: RandomState::new(), updating: Mutex::new(()) }
+        Self {
+            kept: Cache::new(64 << 10),
+            targets: Cache::new(64),
+            hasher: RandomState::new(),
+            updating: Mutex::new(()),
+        }
     }
 
     /// Keeps all of a lookup that came `at` that time, and says whether its program is new.
@@ -57,8 +64,9 @@ impl Sources {
     ) -> io::Result<bool> {
         let Lookup { request, collection, attachment, omit_output, .. } = lookup;
         let mut hasher = self.hasher.build_hasher();
-        (day(at), keys, &request.host, &request.layout).hash(&mut hasher);
-        (collection, attachment, omit_output).hash(&mut hasher);
+        (day(at), keys[0].guest, &request.host, &request.layout, omit_output).hash(&mut hasher);
+        let target_hash = hasher.finish();
+        (keys, collection, attachment).hash(&mut hasher);
         for shader in &request.shaders {
             (shader.code.is_empty(), &shader.facts).hash(&mut hasher);
         }
@@ -68,11 +76,12 @@ impl Sources {
         }
 
         let _writing = table.writing();
-        let target = v1::Target {
-            host: Some((&request.host).into()),
-            layout: Some((&request.layout).into()),
+        let keep_target = || {
+            let (host, layout) = (Some((&request.host).into()), Some((&request.layout).into()));
+            targets::keep(table, keys[0].guest, v1::Target { host, layout }, !omit_output, at)
         };
-        let target = targets::keep(table, keys[0].guest, target, !omit_output, at)?;
+        let target = self.targets.get_or_insert_with(&target_hash, keep_target)?;
+        table.spare(&target);
         keep_code(table, &request.shaders, keys)?;
         let program =
             self.keep_program(table, collection, &request.shaders, keys, &[target], at)?;
@@ -86,6 +95,7 @@ impl Sources {
     /// For when records have gone, which the next request must put back.
     pub fn forget_kept(&self) {
         self.kept.clear();
+        self.targets.clear();
     }
 
     /// `None` if a stage's code is not in the store, or it has too many sets of facts.

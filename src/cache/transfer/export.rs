@@ -114,7 +114,7 @@ impl<'a, W: Write> Export<'a, W> {
         for program in entries.filter_map(|entry| Program::read(table, entry)) {
             if self.any_program(name, &program, targets)? {
                 self.contents.programs += 1;
-                for attachment in attachments.read(table, &program) {
+                for attachment in attachments.read(table, &program.entry) {
                     self.contents.attachments += 1;
                     self.add(Kind::Attachment(attachment))?;
                 }

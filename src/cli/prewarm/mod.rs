@@ -18,14 +18,14 @@ use tokio::sync::{Semaphore, mpsc};
 
 use self::report::Report;
 use self::submit::{Step, Submitter};
-use super::connect::connect_or_start;
+use super::connect::connect_for_bulk;
 use super::host;
 use super::report::{Format, note};
 
-/// Enough to keep every worker busy. With the bytes, it keeps memory flat.
-const PROGRAMS_IN_FLIGHT: usize = 128;
+/// For each connection: enough to keep its workers busy. With the bytes, it keeps memory flat.
+const PROGRAMS_IN_FLIGHT: usize = 256;
 const BYTES_IN_FLIGHT: usize = 64 << 20;
-const PROGRAMS_READ_AHEAD: usize = 8;
+const PROGRAMS_READ_AHEAD: usize = 16;
 /// What a shell gives a command that SIGINT ended.
 const INTERRUPTED: u8 = 130;
 
@@ -58,10 +58,11 @@ pub async fn run(options: Options) -> Result<ExitCode> {
         ensure!(!paths.is_empty(), "found no shader dump in the usual places: name its folder");
     }
 
-    let client = connect_or_start().await?;
+    let clients = connect_for_bulk().await?;
+    let client = clients[0].clone();
     ensure!(client.daemon().store_problem.is_none(), "without a store, nothing can be pre-warmed");
     let failed_writes = client.stats().await?.failed_writes;
-    let submitter = Submitter::new(client.clone(), &hosts, collection).await?;
+    let submitter = Submitter::new(clients, &hosts, collection).await?;
     // Only now: a daemon that this command started must not inherit it.
     crate::platform::process::yield_to_others();
 
@@ -116,13 +117,13 @@ async fn fill(
             let _room = room;
             submitter.submit(step).await
         })
-        .try_buffer_unordered(PROGRAMS_IN_FLIGHT);
+        .try_buffer_unordered(PROGRAMS_IN_FLIGHT * submitter.clients.len());
     let mut outcomes = pin!(outcomes);
     while let Some((origin, outcome)) = outcomes.try_next().await? {
         report.add(origin, outcome, progress);
         progress.set_position(report.programs);
     }
-    Ok(submitter.client.flush().await?)
+    Ok(submitter.client().flush().await?)
 }
 
 fn read_ahead(paths: Vec<PathBuf>) -> mpsc::Receiver<Found> {

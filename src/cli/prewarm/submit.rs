@@ -1,5 +1,6 @@
 //! One program's way from its dump into the daemon.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::io;
 
@@ -40,18 +41,23 @@ impl Step {
 }
 
 pub struct Submitter {
-    pub client: Client,
+    pub clients: Vec<Client>,
+    turn: Cell<usize>,
     targets: HashMap<Guest, Vec<Target>>,
     collection: Option<String>,
 }
 
 impl Submitter {
     /// Any `hosts` take the place of those that clients have used, and keep their layouts.
-    pub async fn new(client: Client, hosts: &[Host], collection: Option<String>) -> Result<Self> {
+    pub async fn new(
+        clients: Vec<Client>,
+        hosts: &[Host],
+        collection: Option<String>,
+    ) -> Result<Self> {
         let mut targets = HashMap::new();
         for &guest in Guest::VARIANTS {
             let mut wanted = Vec::new();
-            for Target { host, layout } in client.targets(guest).await? {
+            for Target { host, layout } in clients[0].targets(guest).await? {
                 for &host in if hosts.is_empty() { std::slice::from_ref(&host) } else { hosts } {
                     let target = Target { host, layout: layout.clone() };
                     if !wanted.contains(&target) {
@@ -61,13 +67,21 @@ impl Submitter {
             }
             targets.insert(guest, wanted);
         }
-        Ok(Self { client, targets, collection })
+        Ok(Self { clients, turn: Cell::new(0), targets, collection })
+    }
+
+    /// Each in turn.
+    pub fn client(&self) -> &Client {
+        &self.clients[self.turn.replace((self.turn.get() + 1) % self.clients.len())]
     }
 
     /// Works out the facts on another thread. They are all sent at once, since a round of
     /// questions would have the daemon translate in vain.
     pub async fn prepare(&self, Found { origin, contents }: Found) -> Result<Step> {
         let work = match contents {
+            Contents::Program(program) if !program.lacks_facts() => {
+                plan(*program, self.collection.clone())
+            }
             Contents::Program(program) => {
                 let collection = self.collection.clone();
                 let plan = || contain_panic(|| plan(*program, collection));
@@ -85,7 +99,7 @@ impl Submitter {
     /// in any order, so such a program joins its collection beforehand.
     pub async fn keep_place(&self, step: Step) -> Result<Step> {
         if let (Some(_), Work::Translate(lookup)) = (step.origin.record, &step.work) {
-            settle(self.client.store(lookup).await.map(|_| Outcome::Cached), &step.origin)?;
+            settle(self.client().store(lookup).await.map(|_| Outcome::Cached), &step.origin)?;
         }
         Ok(step)
     }
@@ -94,7 +108,7 @@ impl Submitter {
         let outcome = match work {
             Work::Translate(lookup) => self.translate(lookup, &origin).await?,
             Work::Store(lookup, lack) => {
-                settle(self.client.store(&lookup).await.map(|_| Outcome::Skipped(lack)), &origin)?
+                settle(self.client().store(&lookup).await.map(|_| Outcome::Skipped(lack)), &origin)?
             }
             Work::Report(outcome) => outcome,
         };
@@ -106,7 +120,7 @@ impl Submitter {
         let mut worst = Outcome::Cached;
         for Target { host, layout } in &self.targets[&lookup.request.shaders[0].guest] {
             (lookup.request.host, lookup.request.layout) = (*host, layout.clone());
-            let outcome = match self.client.lookup(&lookup).await {
+            let outcome = match self.client().lookup(&lookup).await {
                 Ok(Reply::Done(stages)) if stages.iter().all(|stage| stage.hit) => continue,
                 Ok(Reply::Done(_)) => Outcome::Translated,
                 Ok(Reply::Needs(stages)) => {
@@ -123,7 +137,7 @@ impl Submitter {
         if let Outcome::Skipped(_)
         | Outcome::Failed(Failure { kind: FailureKind::Unsupported, .. }) = worst
         {
-            return settle(self.client.store(&lookup).await.map(|_| worst), origin);
+            return settle(self.client().store(&lookup).await.map(|_| worst), origin);
         }
         Ok(worst)
     }

@@ -1,21 +1,24 @@
 //! From keys to locations. The packs hold the truth: an index is checked, and may be thrown away.
 
 mod filter;
+mod layer;
+mod run;
 mod saved;
+mod summary;
+mod tree;
 
-use std::collections::BTreeMap;
-use std::ops::Bound;
+use std::mem;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
-use self::filter::Filter;
-pub use self::saved::{Saved, Summary};
+use self::layer::{InMemory, Layer};
+pub use self::saved::Saved;
+pub use self::summary::Summary;
 use super::pack::{Location, Marks};
-
-/// `None` is a removal.
-type Changes = BTreeMap<Box<[u8]>, Option<Location>>;
 
 /// A key, and where its record lay when the index was asked.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,42 +27,35 @@ pub struct Entry {
     pub at: Location,
 }
 
-/// Changes wait in memory until their records are synced, so sled never points at bytes that a
-/// power cut could take, and a sled that cannot be written loses nothing.
+/// Changes wait in memory until their records are synced, so nothing on disk points at bytes that
+/// a power cut could take, and an index that cannot be written loses nothing.
+#[derive(Default)]
 pub struct Index {
-    /// While there is none, `recent` holds every key.
+    recent: InMemory,
+    /// Those that a checkpoint has taken.
+    saving: Arc<InMemory>,
+    /// While there is none, memory holds every key.
     saved: Option<Saved>,
-    recent: Changes,
-    /// Of every key that has been set. There is none until `saved` has been checked.
-    filter: Option<Filter>,
+    /// Parts of `saved` have not been read since it was opened.
+    pub is_unchecked: bool,
     pub summary: Summary,
     broken: AtomicBool,
 }
 
-/// What a commit saves, copied so that lookups go on meanwhile.
+/// What a commit saves, while lookups and writes go on.
 pub struct Checkpoint {
     saved: Option<Saved>,
-    changes: Changes,
+    changes: Arc<InMemory>,
     summary: Summary,
 }
 
 impl Index {
-    pub fn empty() -> Self {
-        Self {
-            saved: None,
-            recent: Changes::new(),
-            filter: Some(Filter::new()),
-            summary: Summary::default(),
-            broken: AtomicBool::new(false),
-        }
-    }
-
-    /// Reads only the summary, which must agree with the `lengths` of the packs.
+    /// Its summary must agree with the `lengths` of the packs.
     pub fn load(directory: &Path, lengths: &Marks) -> Result<Self> {
         if !directory.exists() {
-            return Ok(Self::empty());
+            return Ok(Self::default());
         }
-        let (saved, mut summary) = Saved::open(directory)?;
+        let (saved, mut summary) = guarded(|| Saved::open(directory))?;
         // A compacted pack is deleted after the index is saved.
         summary
             .marks
@@ -72,61 +68,41 @@ impl Index {
         for pack in lengths.range(..last).map(|(pack, _)| pack) {
             ensure!(summary.marks.contains_key(pack), "it has not read pack {pack}");
         }
-        Ok(Self { saved: Some(saved), filter: None, summary, ..Self::empty() })
+        Ok(Self { saved: Some(saved), is_unchecked: true, summary, ..Self::default() })
     }
 
     /// The saved part, if nobody has yet made sure that it is whole.
     pub fn unchecked(&self) -> Option<Saved> {
-        self.saved.clone().filter(|_| self.filter.is_none())
+        self.saved.clone().filter(|_| self.is_unchecked)
     }
 
-    /// Takes the filter that [`Saved::check`] made. Nothing may have been saved since.
-    pub fn note_checked(&mut self, mut filter: Filter) {
-        self.recent.keys().for_each(|key| filter.insert(key));
-        self.filter = Some(filter);
-    }
-
-    fn may_hold(&self, key: &[u8]) -> bool {
-        self.filter.as_ref().is_none_or(|filter| filter.may_hold(key))
+    fn layers(&self) -> impl Iterator<Item = &dyn Layer> {
+        let in_memory = [&self.recent as _, &*self.saving as _];
+        in_memory.into_iter().chain(self.saved.iter().flat_map(Saved::layers))
     }
 
     pub fn get(&self, key: &[u8]) -> Option<Location> {
-        match self.recent.get(key) {
-            Some(&change) => change,
-            None if !self.may_hold(key) => None,
-            None => self.read(|saved| saved.get(key)),
-        }
+        self.read(|| self.layers().find_map(|layer| layer.change(key).transpose()).transpose())?
     }
 
     /// In order of key, some entries that start with `prefix` and are not before `from`; and the
     /// key to go on from, if there may be more.
     pub fn page(&self, prefix: &[u8], from: &[u8]) -> (Vec<Entry>, Option<Vec<u8>>) {
-        const PAGE: usize = 256;
-        let mut saved = Vec::new();
-        if prefix.len() < filter::KEY_BYTES || self.may_hold(prefix) {
-            saved = self.read(|saved| saved.page(prefix, from, PAGE));
-        }
-        let recent = self.recent.range::<[u8], _>((Bound::Included(from), Bound::Unbounded));
-        let recent =
-            Vec::from_iter(recent.take_while(|(key, _)| key.starts_with(prefix)).take(PAGE));
-        // Past the end of a full page of one part, the other cannot be merged with it.
-        let ends = [saved.get(PAGE - 1).map(|it| &it.key), recent.get(PAGE - 1).map(|it| it.0)];
-        let end = ends.into_iter().flatten().min().cloned();
-
-        let mut entries = saved;
-        if !recent.is_empty() {
-            entries.retain(|entry| recent.binary_search_by_key(&&entry.key, |it| it.0).is_err());
-            let live = recent.into_iter().filter_map(|(key, at)| Some((key.clone(), (*at)?)));
-            entries.extend(live.map(|(key, at)| Entry { key, at }));
-            entries.retain(|entry| end.as_ref().is_none_or(|end| entry.key <= *end));
-            entries.sort_by(|a, b| a.key.cmp(&b.key));
-        }
-        (entries, end.map(|end| [&end[..], &[0]].concat()))
+        const PAGE: usize = 512;
+        self.read(|| {
+            let (mut changes, mut entries) =
+                (layer::merge(self.layers(), prefix, from), Vec::new());
+            for change in changes.by_ref().take(PAGE) {
+                let (key, change) = change?;
+                entries.extend(change.map(|at| Entry { key, at }));
+            }
+            Ok((entries, changes.next().transpose()?.map(|(key, _)| key.into())))
+        })
     }
 
     /// A read that fails finds nothing, and marks the index for rebuilding.
-    fn read<T: Default>(&self, read: impl FnOnce(&Saved) -> Result<T>) -> T {
-        self.saved.as_ref().map_or(Ok(T::default()), read).unwrap_or_else(|_| {
+    fn read<T: Default>(&self, read: impl FnOnce() -> Result<T>) -> T {
+        guarded(read).unwrap_or_else(|_| {
             self.broken.store(true, Ordering::Relaxed);
             T::default()
         })
@@ -141,9 +117,6 @@ impl Index {
     pub fn set(&mut self, key: &[u8], location: Option<Location>) {
         let previous = self.get(key);
         self.summary.replace(key, previous, location);
-        if let Some(filter) = &mut self.filter {
-            filter.insert(key);
-        }
         self.recent.insert(key.into(), location);
     }
 
@@ -166,30 +139,45 @@ impl Index {
         }
     }
 
-    pub fn checkpoint(&self) -> Checkpoint {
+    /// One at a time, and each must be settled or taken back.
+    pub fn checkpoint(&mut self) -> Checkpoint {
+        self.saving = mem::take(&mut self.recent).into();
         Checkpoint {
             saved: self.saved.clone(),
-            changes: self.recent.clone(),
+            changes: self.saving.clone(),
             summary: self.summary.clone(),
         }
     }
 
     /// Takes note of how [`Checkpoint::save`] went.
-    pub fn settle(&mut self, checkpoint: &Checkpoint, saved: Option<Saved>) {
+    pub fn settle(&mut self, saved: Option<Saved>) {
         if saved.is_some() {
-            self.recent.retain(|key, change| checkpoint.changes.get(key) != Some(change));
-            self.saved = saved;
-        } else if self.saved.is_some() {
+            (self.saved, self.saving) = (saved, Arc::default());
+        } else {
+            self.take_back();
             // After one failed write, sled fails them all.
-            *self.broken.get_mut() = true;
+            *self.broken.get_mut() |= self.saved.is_some();
         }
+    }
+
+    /// Leaves the checkpoint's changes to the next.
+    pub fn take_back(&mut self) {
+        let older = Arc::unwrap_or_clone(mem::take(&mut self.saving));
+        let newer = mem::replace(&mut self.recent, older);
+        self.recent.extend(newer);
     }
 }
 
 impl Checkpoint {
     pub fn save(&self, directory: &Path) -> Result<Saved> {
-        let saved = self.saved.clone().map_or_else(|| Saved::create(directory), Ok)?;
-        saved.write(&self.changes, &self.summary)?;
-        Ok(saved)
+        guarded(|| {
+            let mut saved = self.saved.clone().map_or_else(|| Saved::create(directory), Ok)?;
+            saved.write(directory, &self.changes, self.summary.clone()).map(|()| saved)
+        })
     }
+}
+
+/// sled panics on some damage.
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("sled panicked")))
 }

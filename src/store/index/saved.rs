@@ -1,166 +1,92 @@
-//! The part of an index that is on disk, in sled.
+//! The layers of an index that are on disk: sled, over sorted runs.
+//!
+//! sled takes a few changes at a time well. But it loads its whole page table at a start, and is
+//! slow to take many keys. So when it is full, or many come at once, they are folded into a run.
 
-use std::collections::BTreeMap;
-use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
+use std::sync::Arc;
+use std::{fs, iter};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use bytes::{Buf, BufMut};
-use prost::Message;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use anyhow::Result;
 
-use super::filter::Filter;
-use super::{Changes, Entry};
+use super::layer::{self, InMemory, Layer};
+use super::run::{self, Run};
+use super::summary::Summary;
+use super::tree::{self, Root, Tree};
 use crate::store::files;
-use crate::store::pack::Location;
 
-/// No record has an empty key.
-const SUMMARY_KEY: &[u8] = b"";
-
-/// All that a start needs to know of an index.
-#[derive(Clone, Message)]
-pub struct Summary {
-    /// How far each pack has been read.
-    #[prost(btree_map = "uint32, uint64", tag = "1")]
-    pub marks: BTreeMap<u32, u64>,
-    /// The bytes of each pack that the index points at, if there are any.
-    #[prost(btree_map = "uint32, uint64", tag = "2")]
-    pub live: BTreeMap<u32, u64>,
-    /// Keys by their first byte.
-    #[prost(btree_map = "uint32, uint64", tag = "3")]
-    pub counts: BTreeMap<u32, u64>,
-    /// Of all entries. sled can lose keys without a word.
-    #[prost(fixed64, tag = "4")]
-    checksum: u64,
-    /// The sound records that have been read of each pack, live or not.
-    #[prost(btree_map = "uint32, uint64", tag = "5")]
-    pub records: BTreeMap<u32, u64>,
-}
-
-impl Summary {
-    pub fn replace(&mut self, key: &[u8], old: Option<Location>, new: Option<Location>) {
-        for (location, sign) in [(old, -1), (new, 1)] {
-            let Some(at) = location else { continue };
-            self.checksum ^= entry_checksum(key, at);
-            adjust(&mut self.counts, key[0].into(), sign);
-            adjust(&mut self.live, at.pack, sign * i64::from(at.length));
-        }
-    }
-
-    pub fn keys(&self) -> u64 {
-        self.counts.values().sum()
-    }
-}
-
-fn adjust(totals: &mut BTreeMap<u32, u64>, which: u32, by: i64) {
-    let total = totals.entry(which).or_default();
-    *total = total.saturating_add_signed(by);
-    if *total == 0 {
-        totals.remove(&which);
-    }
-}
+const TREE: &str = "sled";
+/// More changes than this in one commit go straight into a run.
+const BULK_CHANGES: usize = if cfg!(test) { 250 } else { 2048 };
 
 #[derive(Clone)]
-pub struct Saved(sled::Db);
+pub struct Saved {
+    tree: Tree,
+    /// The newest first. Each is more than twice the size of the one before, so there are few.
+    runs: Vec<Arc<Run>>,
+}
 
 impl Saved {
     pub fn open(directory: &Path) -> Result<(Self, Summary)> {
-        guarded(|| {
-            let saved = Self::open_sled(directory)?;
-            let summary = saved.summary()?;
-            Ok((saved, summary))
-        })
+        let (tree, Root { summary, runs }) = Tree::open(&directory.join(TREE))?;
+        let runs = runs.into_iter().map(|id| Run::open(directory, id).map(Arc::new));
+        Ok((Self { tree, runs: runs.collect::<Result<_>>()? }, summary))
     }
 
     pub fn create(directory: &Path) -> Result<Self> {
         files::remove_directory(directory)?;
-        files::create_directory(directory)?;
-        guarded(|| Self::open_sled(directory))
+        Ok(Self { tree: Tree::create(&directory.join(TREE))?, runs: Vec::new() })
     }
 
-    fn open_sled(directory: &Path) -> Result<Self> {
-        let config = sled::Config::new().path(directory);
-        Ok(Self(config.cache_capacity(8 << 20).flush_every_ms(None).open()?))
+    pub fn layers(&self) -> impl Iterator<Item = &dyn Layer> {
+        iter::once(&self.tree as _).chain(self.runs.iter().map(|run| &**run as _))
     }
 
-    fn summary(&self) -> Result<Summary> {
-        let bytes = self.0.get(SUMMARY_KEY)?.context("it has no summary")?;
-        let mut fields = &bytes[..];
-        ensure!(fields.try_get_u64_le()? == xxh3_64(fields), "its summary is damaged");
-        Ok(Summary::decode(fields)?)
+    /// Reads all that opening has not.
+    pub fn check(&self) -> Result<()> {
+        self.runs.iter().try_for_each(|run| run.check())
     }
 
-    /// Walks every entry, and fails unless they are those of the summary.
-    pub fn check(&self) -> Result<Filter> {
-        guarded(|| {
-            let (mut filter, mut checksum) = (Filter::new(), self.summary()?.checksum);
-            for entry in self.0.range([0]..) {
-                let (key, value) = entry?;
-                checksum ^= entry_checksum(&key, decode(&value)?);
-                filter.insert(&key);
+    /// Whoever has a clone can still read it, provided that `changes` lie over it.
+    pub fn write(&mut self, directory: &Path, changes: &InMemory, summary: Summary) -> Result<()> {
+        let root =
+            |runs: &[Arc<Run>]| Root { summary, runs: runs.iter().map(|it| it.id).collect() };
+        if changes.len() <= BULK_CHANGES.min(tree::MOST_CHANGES.saturating_sub(self.tree.size)) {
+            return self.tree.write(changes, &root(&self.runs));
+        }
+        self.fold(directory, changes)?;
+        // sled gives no room back.
+        if self.tree.size > 0 {
+            self.tree = Tree::create(&directory.join(TREE))?;
+        }
+        self.tree.write(&InMemory::new(), &root(&self.runs))?;
+        self.delete_other_runs(directory)
+    }
+
+    /// Makes one run of the changes, the tree and the smaller runs.
+    fn fold(&mut self, directory: &Path, changes: &InMemory) -> Result<()> {
+        let (mut size, mut taken) = (changes.len() + self.tree.size, 0);
+        while let Some(run) = self.runs.get(taken).filter(|run| run.size() <= 2 * size) {
+            (size, taken) = (size + run.size(), taken + 1);
+        }
+        let layers = iter::once(changes as _).chain(self.layers().take(1 + taken));
+        // A removal is needed while an older run may have its key.
+        let is_oldest = taken == self.runs.len();
+        let needed = layer::merge(layers, b"", b"")
+            .filter(move |change| !(is_oldest && matches!(change, Ok((_, None)))));
+        let run = Run::write(directory, Box::new(needed), size)?;
+        self.runs.splice(..taken, [run.into()]);
+        Ok(())
+    }
+
+    /// Those that were folded, and any that a crash left.
+    fn delete_other_runs(&self, directory: &Path) -> Result<()> {
+        for name in files::names(directory)? {
+            let path = directory.join(&name);
+            if name != TREE && !self.runs.iter().any(|it| run::path(directory, it.id) == path) {
+                fs::remove_file(path)?;
             }
-            ensure!(checksum == 0, "it has lost keys");
-            Ok(filter)
-        })
+        }
+        Ok(())
     }
-
-    pub fn get(&self, key: &[u8]) -> Result<Option<Location>> {
-        guarded(|| self.0.get(key)?.map(|value| decode(&value)).transpose())
-    }
-
-    pub fn page(&self, prefix: &[u8], from: &[u8], most: usize) -> Result<Vec<Entry>> {
-        guarded(|| {
-            let mut entries = Vec::new();
-            for entry in self.0.range(from..).take(most) {
-                let (key, value) = entry?;
-                if !key.starts_with(prefix) {
-                    break;
-                }
-                entries.push(Entry { key: key[..].into(), at: decode(&value)? });
-            }
-            Ok(entries)
-        })
-    }
-
-    pub fn write(&self, changes: &Changes, summary: &Summary) -> Result<()> {
-        guarded(|| {
-            // One by one, because a batch stops every reader of every sled in the process. A crash
-            // in between leaves the old checksum, and so a rebuild.
-            for (key, change) in changes {
-                match change {
-                    Some(location) => self.0.insert(key, &encode(*location))?,
-                    None => self.0.remove(key)?,
-                };
-            }
-            let fields = summary.encode_to_vec();
-            self.0.insert(SUMMARY_KEY, [&xxh3_64(&fields).to_le_bytes(), &fields[..]].concat())?;
-            Ok(self.0.flush().map(drop)?)
-        })
-    }
-}
-
-/// sled panics on some damage.
-fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("sled panicked")))
-}
-
-fn encode(location: Location) -> [u8; 16] {
-    let mut bytes = [0; 16];
-    let mut fields = &mut bytes[..];
-    fields.put_u32_le(location.pack);
-    fields.put_u64_le(location.offset);
-    fields.put_u32_le(location.length);
-    bytes
-}
-
-fn decode(mut fields: &[u8]) -> Result<Location> {
-    Ok(Location {
-        pack: fields.try_get_u32_le()?,
-        offset: fields.try_get_u64_le()?,
-        length: fields.try_get_u32_le()?,
-    })
-}
-
-fn entry_checksum(key: &[u8], location: Location) -> u64 {
-    xxh3_64_with_seed(key, xxh3_64(&encode(location)))
 }

@@ -22,13 +22,14 @@ pub fn load_index(directory: &Path, lengths: &Marks) -> Index {
     let load = || {
         let mut index = Index::load(directory, lengths)?;
         if let Some(saved) = index.unchecked().filter(|_| index.summary.keys() <= CHECKED_AT_ONCE) {
-            index.note_checked(saved.check()?);
+            saved.check()?;
+            index.is_unchecked = false;
         }
         anyhow::Ok(index)
     };
     load().unwrap_or_else(|error| {
         warn!("rebuilding the index {directory:?}: {error:#}");
-        Index::empty()
+        Index::default()
     })
 }
 
@@ -61,28 +62,28 @@ impl Table {
             return Ok(());
         }
         if self.index.read().is_broken() {
-            warn!("rebuilding the index of {:?}: sled failed", self.directory);
+            warn!("rebuilding the index of {:?}: it could not be read or written", self.directory);
             self.rebuild_index(saving)?;
         }
         if saving.not_before.is_some_and(|time| Instant::now() < time) {
             return Ok(());
         }
         let checkpoint = {
-            let index = self.index.read();
+            let mut index = self.index.write();
             let is_small = index.summary.marks.values().sum::<u64>() < INDEXED_BYTES;
             if !index.has_changes() || is_small && !index.is_saved() {
                 return Ok(());
             }
             index.checkpoint()
         };
-        self.sync()?;
+        self.sync().inspect_err(|_| self.index.write().take_back())?;
         let directory = self.directory.join("index");
         let saved = checkpoint.save(&directory);
         if let (Err(error), true) = (&saved, self.index.read().is_saved()) {
             warn!("cannot save the index of {:?}: {error:#}", self.directory);
         }
         saving.not_before = saved.is_err().then(|| Instant::now() + RETRY_INTERVAL);
-        self.index.write().settle(&checkpoint, saved.ok());
+        self.index.write().settle(saved.ok());
         self.index_bytes.store(files::disk_bytes(&directory), Relaxed);
         Ok(())
     }
@@ -98,7 +99,7 @@ impl Table {
             return if is_broken { self.save_index(&mut saving) } else { Ok(()) };
         };
         match unchecked.check() {
-            Ok(filter) => self.index.write().note_checked(filter),
+            Ok(()) => self.index.write().is_unchecked = false,
             Err(error) if !self.deleted.load(Relaxed) => {
                 warn!("rebuilding the index of {:?}: {error:#}", self.directory);
                 self.rebuild_index(&saving)?;
@@ -118,7 +119,7 @@ impl Table {
 
     /// Writers wait only while what they wrote meanwhile is read.
     pub(super) fn rebuild_index(&self, _held: &Saving) -> io::Result<()> {
-        let mut index = Index::empty();
+        let mut index = Index::default();
         let ends = || self.index.read().summary.marks.clone();
         self.read_tails(&mut index, &ends())?;
         let old = {

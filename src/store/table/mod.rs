@@ -1,5 +1,6 @@
 //! A durable map from keys to values: packs under an index.
 
+mod ahead;
 mod commit;
 mod compact;
 mod sweep;
@@ -74,7 +75,7 @@ impl Table {
             saving: Mutex::default(),
             synced: Mutex::new((index.summary.marks.clone(), Ledger::open(directory))),
             appending: Mutex::new(()),
-            index: RwLock::new(Index::empty()),
+            index: RwLock::default(),
             index_bytes: files::disk_bytes(&index_directory).into(),
             rebuilds: AtomicU64::new(0),
             damaged: AtomicU64::new(0),
@@ -120,11 +121,11 @@ impl Table {
 
     /// A damaged record is counted and forgotten.
     pub fn get(&self, key: &[u8]) -> Option<Bytes> {
-        self.find(key, Stored::plain)
+        self.find(key, Stored::plain).map(|(value, _)| value)
     }
 
     /// Like [`Table::get`], without undoing the compression.
-    pub fn get_stored(&self, key: &[u8]) -> Option<Stored> {
+    pub fn get_stored(&self, key: &[u8]) -> Option<(Stored, Location)> {
         self.find(key, Some)
     }
 
@@ -134,11 +135,11 @@ impl Table {
         value.or_else(|| self.get(&entry.key))
     }
 
-    fn find<T>(&self, key: &[u8], decode: impl Fn(Stored) -> Option<T>) -> Option<T> {
+    fn find<T>(&self, key: &[u8], decode: impl Fn(Stored) -> Option<T>) -> Option<(T, Location)> {
         loop {
             let at = self.locate(key)?;
             if let Some(value) = self.read_at(key, at).and_then(&decode) {
-                return Some(value);
+                return Some((value, at));
             }
             // Otherwise compaction has moved it.
             let mut index = self.index.write();
@@ -212,6 +213,13 @@ impl Table {
     pub fn put(&self, key: &[u8], value: &[u8]) -> io::Result<()> {
         self.spare(key);
         self.write(key, Some(value))
+    }
+
+    /// For a value that must be quick to read.
+    pub fn put_plain(&self, key: &[u8], value: &[u8]) -> io::Result<()> {
+        self.spare(key);
+        let record = Draft::compressed_if(false, key, Some(value))?;
+        self.append(&self.appending.lock(), key, record)
     }
 
     /// Writes nothing if the key has a value. Says whether it wrote.

@@ -65,6 +65,11 @@ fn first_pack(directory: &TempDir) -> PathBuf {
     directory.path().join("00000001.pack")
 }
 
+fn runs(directory: &TempDir) -> Vec<PathBuf> {
+    let files = fs::read_dir(directory.path().join("index")).unwrap().map(|it| it.unwrap().path());
+    files.filter(|file| file.extension().is_some_and(|it| it == "run")).collect()
+}
+
 #[test]
 fn any_damaged_byte_of_a_record_costs_that_record() {
     let original = filled();
@@ -127,10 +132,10 @@ fn a_value_that_holds_a_record_is_never_taken_for_one() {
 #[test]
 fn damage_to_the_index_loses_nothing() {
     let original = filled();
-    let length = fs::metadata(original.path().join("index/db")).unwrap().len() as usize;
+    let length = fs::metadata(original.path().join("index/sled/db")).unwrap().len() as usize;
     let check = |file: &str, change: &dyn Fn(&mut Vec<u8>)| {
         let directory = copy(original.path());
-        edit(&directory.path().join("index").join(file), change);
+        edit(&directory.path().join("index/sled").join(file), change);
         let table = Table::open(directory.path()).unwrap();
         assert_eq!((lost(&table), table.count(b'k')), (vec![], RECORDS.into()));
         table.commit().unwrap();
@@ -146,10 +151,73 @@ fn damage_to_the_index_loses_nothing() {
 #[test]
 fn an_index_that_silently_lost_a_key_is_rebuilt() {
     let directory = filled();
-    let db = sled::open(directory.path().join("index")).unwrap();
+    let db = sled::open(directory.path().join("index/sled")).unwrap();
     db.remove(key(5)).unwrap().unwrap();
     db.flush().unwrap();
     assert_eq!(lost(&Table::open(copy(directory.path()).path()).unwrap()), [0; 0]);
+}
+
+#[test]
+fn damage_to_a_run_loses_nothing() {
+    let original = filled();
+    let table = Table::open(original.path()).unwrap();
+    (1000..1300).for_each(|number| table.put(&key(number), b"").unwrap());
+    table.commit().unwrap();
+    let check = |change: &dyn Fn(&Path)| {
+        let directory = copy(original.path());
+        change(&runs(&directory)[0]);
+        let table = Table::open(directory.path()).unwrap();
+        assert_eq!((lost(&table), table.scan(b"k").count()), (vec![], 500));
+    };
+    let length = fs::metadata(&runs(&original)[0]).unwrap().len() as usize;
+    for at in (0..length).step_by(length / 20).chain(length - 8..length) {
+        check(&|run| edit(run, |bytes| bytes[at] ^= 0x40));
+        check(&|run| edit(run, |bytes| bytes.truncate(at)));
+    }
+    check(&|run| edit(run, |bytes| bytes.fill(0)));
+    check(&|run| fs::remove_file(run).unwrap());
+}
+
+#[test]
+fn a_run_that_is_damaged_while_it_is_open_is_rebuilt_by_the_next_commit() {
+    let directory = filled();
+    let table = Table::open(directory.path()).unwrap();
+    (1000..1300).for_each(|number| table.put(&key(number), b"").unwrap());
+    table.commit().unwrap();
+    edit(&runs(&directory)[0], |bytes| bytes[30] ^= 1);
+    assert!(!table.contains(&key(0)) && table.sweep().is_ok());
+    table.commit().unwrap();
+    assert_eq!((lost(&table), table.count(b'k')), (vec![], 500));
+}
+
+#[test]
+fn commits_of_any_size_leave_few_runs_and_the_last_change_of_each_key() {
+    let (mut directory, mut random) = (tempdir().unwrap(), fastrand::Rng::with_seed(1));
+    let (mut table, mut model) = (Table::open(directory.path()).unwrap(), BTreeMap::new());
+    let mut most_runs = 0;
+    for round in 0..60u8 {
+        for _ in 0..random.choice([1, 40, 200, 400]).unwrap() {
+            let key = key(random.u32(..6000));
+            if random.u8(..4) == 0 {
+                table.remove(&key).unwrap();
+                model.remove(&key);
+            } else {
+                table.put(&key, &[round]).unwrap();
+                model.insert(key, Bytes::from(vec![round]));
+            }
+        }
+        table.commit().unwrap();
+        most_runs = most_runs.max(runs(&directory).len());
+        if round % 7 == 0 {
+            directory = copy(directory.path());
+            table = Table::open(directory.path()).unwrap();
+            assert!(table.index.read().is_saved());
+        }
+        assert!(table.scan(b"k").map(|it| it.key.into_vec()).eq(model.keys().cloned()));
+        assert_eq!(table.count(b'k'), model.len() as u64);
+    }
+    assert!((0..6000).map(key).all(|key| table.get(&key).as_ref() == model.get(&key)));
+    assert!((3..=4).contains(&most_runs), "{most_runs}");
 }
 
 #[test]
@@ -242,13 +310,11 @@ fn a_large_index_serves_before_it_is_checked_and_loses_nothing_to_compaction() {
     (1000..2000).for_each(|number| table.put(&key(number), b"").unwrap());
     table.commit().unwrap();
     let directory = copy(directory.path());
-    let db = sled::open(directory.path().join("index")).unwrap();
-    db.remove(key(5)).unwrap().unwrap();
-    db.flush().unwrap();
+    edit(&runs(&directory)[0], |bytes| bytes[30] ^= 1);
 
-    let directory = copy(directory.path());
     let table = Table::open(directory.path()).unwrap();
-    assert_eq!((lost(&table), table.count(b'k')), (vec![5], 1200));
+    assert_eq!((table.contains(&key(1000)), table.count(b'k')), (true, 1200));
+    assert!(table.index.read().is_unchecked);
     table.compact(0).unwrap();
     assert_eq!((lost(&table), table.dead_bytes()), (vec![], 0));
 }

@@ -16,7 +16,7 @@ use strum::VariantArray;
 use tokio::time::sleep;
 
 use super::power::{self, Durable};
-use super::{add_ballast, code, random, stored_code};
+use super::{add_ballast, code, many_keys, random, stored_code};
 use crate::fake::only_output;
 use crate::sandbox::{Sandbox, snapshot, until};
 use crate::served::Served;
@@ -28,6 +28,7 @@ enum Moment {
     Bump,
     Compaction,
     Import,
+    Fold,
     EndOfPrewarm,
     Start,
 }
@@ -75,6 +76,11 @@ impl History {
         Some(())
     }
 
+    async fn fold(&self, client: &Client) -> Result<(), Error> {
+        client.put_blobs(many_keys(self.fresh(1).start)).await?;
+        self.play(client, true).await
+    }
+
     /// `unchecked` are the shaders since the last check.
     async fn check(&self, client: &Client, unchecked: Range<u32>, power_failed: bool) {
         assert_eq!(client.daemon().store_problem, None);
@@ -115,6 +121,7 @@ async fn kill_at(
     match moment {
         Moment::Compaction => history.compact(client).await.unwrap(),
         Moment::Import => history.import(client).await.unwrap(),
+        Moment::Fold => history.fold(client).await.unwrap(),
         _ => history.play(client, true).await.unwrap(),
     }
     let mut delay = start.elapsed().mul_f64(1.5 * random.f64());
@@ -131,6 +138,7 @@ async fn kill_at(
         match moment {
             Moment::Compaction => while history.compact(client).await.is_ok() {},
             Moment::Import => while history.import(client).await.is_some() {},
+            Moment::Fold => while history.fold(client).await.is_ok() {},
             Moment::Bump => {
                 let bumped = client.bump(Some(Guest::D3d)).await;
                 bumped.iter().for_each(|versions| history.epoch.set(versions[0].epoch));
@@ -153,7 +161,7 @@ async fn kill_at(
 
 async fn survive(power_fails: bool) {
     let (mut random, mut shaders, mut promises, mut files_cut) = (random(), 0, 0, 0);
-    let (stores, rounds) = scale((1, 6), (12, 18));
+    let (stores, rounds) = scale((1, 7), (12, 21));
     for store in 0..stores {
         let (sandbox, history) = (Sandbox::new(), History::default());
         sandbox.configure(power::TRACING);

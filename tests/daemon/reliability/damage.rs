@@ -52,13 +52,13 @@ fn shaders() -> Range<u32> {
     0..scale(5, 100)
 }
 
-async fn sound_store(with_sled: bool) -> Image {
+async fn sound_store(with_index: bool) -> Image {
     let sandbox = Sandbox::new();
     let daemon = Served::start(&sandbox).await;
-    hits(&daemon.client, shaders()).await;
-    if with_sled {
+    if with_index {
         add_ballast(&sandbox, &daemon.client).await;
     }
+    hits(&daemon.client, shaders()).await;
     daemon.stop().await;
     snapshot(&sandbox.store())
 }
@@ -126,13 +126,15 @@ async fn damage_to_any_file_costs_only_the_records_it_touched_and_they_are_count
 }
 
 #[tokio::test]
-async fn damage_to_sleds_files_costs_nothing_and_a_silently_lost_key_is_noticed() {
+async fn damage_to_the_index_costs_nothing_and_a_silently_lost_key_is_noticed() {
     let (sound, index) = (sound_store(true).await, Path::new("sources-1/index"));
+    assert!(sound.keys().any(|file| file.extension().is_some_and(|it| it == "run")));
     damage_each(&sound, |file| file.starts_with(index)).await;
 
     let sandbox = Sandbox::new();
     restore(&sandbox, &sound);
-    let sled = sled::open(sandbox.store().join(index)).unwrap();
+    let index = index.join("sled");
+    let sled = sled::open(sandbox.store().join(&index)).unwrap();
     sled.remove(sled.scan_prefix(b"c").keys().next().unwrap().unwrap()).unwrap();
     sled.flush().unwrap();
     let (_, log) = recover(&sound, &snapshot(&sandbox.store()), &index.join("db"), "a key").await;

@@ -8,7 +8,7 @@ use rustix::process::{Signal, getpriority_process};
 use shaderd_client::{Client, OpenCollection, Target};
 use tokio::time::sleep;
 
-use crate::sandbox::{Sandbox, until};
+use crate::sandbox::{Sandbox, prewarmed, until};
 use crate::served::Served;
 use crate::workload::{hits, numbered, of_size, scale, write_dump};
 
@@ -94,4 +94,14 @@ async fn memory_is_bounded_whatever_the_size_of_a_dump_or_of_a_stream_that_is_no
     }
     // The caches in memory fill up on the way.
     assert!(peaks.iter().all(|peak| *peak < peaks[0] + scale(16 << 20, 128 << 20)), "{peaks:?}");
+}
+
+#[tokio::test]
+async fn a_prewarm_over_the_several_connections_of_a_large_machine_misses_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("workers = 16");
+    write_dump(&sandbox, "dump", (0..1000).map(numbered));
+    let daemon = Served::start(&sandbox).await;
+    assert_eq!(prewarmed(&sandbox.json(&["prewarm", "dump"])), [1000, 0, 0, 0]);
+    assert_eq!(hits(&daemon.client, 0..1000).await, 1000);
 }

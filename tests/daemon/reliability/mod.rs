@@ -48,14 +48,23 @@ fn code(lookup: &Lookup) -> Bytes {
     lookup.request.shaders[0].code.clone()
 }
 
-/// Makes the sources large enough for their index to be kept in sled.
+fn ballast(program: String, source: Vec<u8>) -> BlobPut {
+    let key = Some(BlobKey::new(BALLAST, "", "", program));
+    BlobPut { key, source: source.into(), collection: BALLAST.into(), ..<_>::default() }
+}
+
+/// Enough keys for a commit to fold them into a run.
+fn many_keys(name: u32) -> Vec<BlobPut> {
+    (0..1100).map(|number| ballast(format!("{name} {number}"), vec![1])).collect()
+}
+
+/// Makes the sources large enough for their index to be on disk: a run, and then sled.
 async fn add_ballast(sandbox: &Sandbox, client: &Client) {
-    let key = Some(BlobKey::new(BALLAST, "", "", "program"));
-    let (source, collection) = (noise(BALLAST, 8 << 20).into(), BALLAST.into());
-    client.put_blobs(vec![BlobPut { key, source, collection, ..<_>::default() }]).await.unwrap();
+    let large = ballast("large".into(), noise(BALLAST, 8 << 20));
+    client.put_blobs([many_keys(u32::MAX), vec![large]].concat()).await.unwrap();
     let has_index = async || {
         client.flush().await.unwrap();
-        sandbox.store().join("sources-1/index/db").exists().then_some(())
+        sandbox.store().join("sources-1/index/sled/db").exists().then_some(())
     };
     crate::sandbox::until(has_index).await;
 }

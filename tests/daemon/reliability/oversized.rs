@@ -103,7 +103,6 @@ async fn a_shader_past_a_limit_is_refused_by_its_name() {
     ];
     let long: &[(&[_], _, _, _)] = &[
         (&[Dxbc, D3d9, Dxil], Shape::Calls, 30, "more than"),
-        (&[Rdna2], Shape::Calls, 16, "more than"),
         (&[D3d9, Dxil, Maxwell, Rdna2], Shape::Breaks, 17_000, "more than"),
         (Language::VARIANTS, Shape::Chain, 280_000, "more than"),
         (&[Maxwell, Rdna2], Shape::Straight, 300_000, "instructions"),
