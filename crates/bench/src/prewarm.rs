@@ -4,8 +4,10 @@ use std::hint::black_box;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{fs, iter, thread};
 
 use anyhow::{Result, ensure};
 use shaderd_client::{Client, Lookup};
@@ -42,7 +44,8 @@ pub fn run(paths: &[PathBuf], options: &Options) -> Result<Vec<Row>> {
     // Or the daemon's first sync would wait for these.
     rustix::fs::syncfs(fs::File::open(dump.path())?)?;
     let cores = thread::available_parallelism()?.get();
-    let (alone, spirv) = time_one_thread(&shaders, count, file)?;
+    let (alone, spirv) = time_directly(&shaders, count, 1, &file)?;
+    let (together, _) = time_directly(&shaders, count, cores, &file)?;
     println!("{count} shaders from {} real ones, {spirv} bytes of SPIR-V\n", shaders.templates());
 
     daemon::block_on(async {
@@ -64,6 +67,7 @@ pub fn run(paths: &[PathBuf], options: &Options) -> Result<Vec<Row>> {
 
         let [idle, busy] = time_hits(items, dump.path()).await?;
         println!("one thread                {:10.2} s", alone.as_secs_f64());
+        println!("a thread on each core     {:10.2} s", together.as_secs_f64());
         println!("shaderd, {cores:3} cores        {:10.2} s", ours.as_secs_f64());
         println!("output on disk            {output:10} bytes");
         println!("with sources              {:10} bytes", stats.disk_bytes);
@@ -76,6 +80,11 @@ pub fn run(paths: &[PathBuf], options: &Options) -> Result<Vec<Row>> {
                 format!("Pre-warming: one thread's time / {cores} cores / shaderd's"),
                 alone.div_duration_f64(ours) / cores as f64,
                 Target::AtLeast(0.8),
+            ),
+            Row::new(
+                "Pre-warming: a thread on each core, storing nothing / shaderd",
+                together.div_duration_f64(ours),
+                Target::None,
             ),
             Row::new(
                 "Hit, p99: while pre-warming / idle",
@@ -93,24 +102,34 @@ pub fn run(paths: &[PathBuf], options: &Options) -> Result<Vec<Row>> {
 }
 
 /// Reads and translates each file, and compresses its code and output. Also counts the SPIR-V.
-fn time_one_thread(
+fn time_directly(
     shaders: &Distinct,
     count: usize,
-    file: impl Fn(usize) -> PathBuf,
+    threads: usize,
+    file: &(impl Fn(usize) -> PathBuf + Sync),
 ) -> Result<(Duration, usize)> {
     let kinds = Vec::from_iter((0..shaders.templates()).map(|it| shaders.request(it).shaders));
-    let mut zstd = zstd::bulk::Compressor::new(1)?;
-    let (start, mut spirv) = (Instant::now(), 0);
-    for (number, kind) in (0..count).zip(kinds.iter().cycle()) {
-        let code = fs::read(file(number))?;
-        black_box(zstd.compress(&code)?);
-        let request = Request::new(vec![Shader { code: code.into(), ..kind[0].clone() }]);
-        let modules = distinct::translate(request)?;
-        for module in &modules {
-            black_box(zstd.compress(&module.spirv)?);
+    let taken = AtomicUsize::new(0);
+    let work = || {
+        let (mut zstd, mut spirv) = (zstd::bulk::Compressor::new(1)?, 0);
+        for number in iter::repeat_with(|| taken.fetch_add(1, Relaxed)).take_while(|&it| it < count)
+        {
+            let code = fs::read(file(number))?;
+            black_box(zstd.compress(&code)?);
+            let shader = Shader { code: code.into(), ..kinds[number % kinds.len()][0].clone() };
+            let modules = distinct::translate(Request::new(vec![shader]))?;
+            for module in &modules {
+                black_box(zstd.compress(&module.spirv)?);
+            }
+            spirv += spirv_bytes(&modules);
         }
-        spirv += spirv_bytes(&modules);
-    }
+        anyhow::Ok(spirv)
+    };
+    let start = Instant::now();
+    let spirv = thread::scope(|scope| {
+        let running = Vec::from_iter((0..threads).map(|_| scope.spawn(work)));
+        running.into_iter().map(|it| it.join().expect("a thread panicked")).sum::<Result<usize>>()
+    })?;
     Ok((start.elapsed(), spirv))
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use rustix::time::{ClockId, clock_gettime};
+use rustix::time::ClockId;
 use shaderd_guest::{Module, Request};
 use shaderd_replay::corpus::Case;
 use shaderd_replay::glsl::{self, Glsl};
@@ -16,6 +16,7 @@ use shaderd_replay::vulkan::{self, Gpu, Job, Pass, Restrictions, Targets};
 
 use crate::cases;
 use crate::rows::{Row, Target};
+use crate::samples::read_clock;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -95,15 +96,21 @@ fn compare(
 ) -> Result<(u32, [Duration; 2])> {
     let (guest, reference) = (guests::load(case)?, Glsl(&case.inputs));
     let mut request = Request { host: gpu.host(), ..Request::new(case.shaders()?) };
-    let jobs = [
-        checked(gpu, case, &cases::translate(&mut request, guest.as_ref())?, guest.as_ref())?,
-        checked(gpu, case, &glsl::modules(&case.program_directory, spirv)?, &reference)
-            .context("the GLSL")?,
+    let ours = cases::translate(&mut request, guest.as_ref())?;
+    let direct = glsl::modules(&case.program_directory, spirv)?;
+    let passes = [
+        checked(gpu, case, &ours, guest.as_ref())?,
+        checked(gpu, case, &direct, &reference).context("the GLSL")?,
     ];
+    let jobs = Job::prepare(gpu, &passes, &case.inputs)?;
     let time = |job: &Job, copies| {
-        let start = process_time();
+        let start = read_clock(ClockId::ProcessCPUTime);
         let stamped = job.time(copies)?;
-        anyhow::Ok(if options.cpu_time { process_time() - start } else { stamped })
+        anyhow::Ok(if options.cpu_time {
+            read_clock(ClockId::ProcessCPUTime) - start
+        } else {
+            stamped
+        })
     };
 
     // A driver may compile at the first use.
@@ -126,22 +133,16 @@ fn compare(
 
 /// Only what gives the expected result is timed.
 fn checked<'a>(
-    gpu: &'a Gpu,
+    gpu: &Gpu,
     case: &Case,
-    modules: &[Module],
-    guest: &dyn Machine,
-) -> Result<Job<'a>> {
+    modules: &'a [Module],
+    guest: &'a dyn Machine,
+) -> Result<Pass<'a>> {
     let result = vulkan::execute(gpu, modules, guest, &case.program, &case.inputs)?;
     if let Some(mismatch) = case.program.mismatch(&result) {
         bail!(mismatch);
     }
-    let pass = Pass { modules, guest, work: case.program.work, targets: Targets::default() };
-    Job::prepare(gpu, &pass, &case.inputs)
-}
-
-fn process_time() -> Duration {
-    let now = clock_gettime(ClockId::ProcessCPUTime);
-    Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
+    Ok(Pass { modules, guest, work: case.program.work, targets: Targets::default() })
 }
 
 fn geometric_mean(ratios: &[f64]) -> f64 {

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use rustix::time::{ClockId, clock_gettime};
+
 /// Timings, of which there is at least one.
 pub struct Samples(Vec<Duration>);
 
@@ -19,6 +21,12 @@ impl Samples {
     pub fn total(&self) -> f64 {
         micros(self.0.iter().sum())
     }
+}
+
+/// Unlike the wall clock, a CPU clock stands still while another process has the core.
+pub fn read_clock(clock: ClockId) -> Duration {
+    let now = clock_gettime(clock);
+    Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
 }
 
 fn micros(time: Duration) -> f64 {

@@ -1,12 +1,15 @@
 //! `shaderd-bench scale`
 
+use std::fs::File;
+use std::io;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use shaderd_client::{Client, Lookup};
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use crate::daemon::{self, COLLECTION};
 use crate::distinct::Distinct;
@@ -46,6 +49,7 @@ pub fn run(paths: &[PathBuf], options: &Options) -> Result<Vec<Row>> {
     let sizes = [options.store.get().div_ceil(SMALL_STORE_DIVISOR), options.store.get()];
     daemon::block_on(async {
         let homes = [filled(&shaders, sizes[0]).await?, filled(&shaders, sizes[1]).await?];
+        homes.iter().try_for_each(|home| read_all(home.path()))?;
         let mut subjects = Vec::new();
         for (home, entries) in homes.into_iter().zip(sizes) {
             subjects.push(Subject::start(home, entries, &shaders).await?);
@@ -81,6 +85,17 @@ async fn filled(shaders: &Distinct, entries: usize) -> Result<TempDir> {
     println!("filled {entries} entries, with at most {:.0} MB resident", server.peak_megabytes()?);
     server.stop().await?;
     Ok(home)
+}
+
+/// Some systems drop idle files from the page cache, and the large store has had longer to idle.
+fn read_all(home: &Path) -> Result<()> {
+    for entry in WalkDir::new(home) {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            io::copy(&mut File::open(entry.path())?, &mut io::sink())?;
+        }
+    }
+    Ok(())
 }
 
 fn lookup(shaders: &Distinct, number: usize) -> Lookup {

@@ -1,6 +1,6 @@
 //! `shaderd-bench stream`
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::hint::black_box;
 use std::num::NonZeroUsize;
@@ -9,11 +9,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use shaderd_client::{Client, OpenCollection, PackedProgram, Target};
+use shaderd_guest::Module;
 use shaderd_proto::encode_modules;
 
 use crate::daemon::{self, COLLECTION};
 use crate::distinct::{self, Distinct};
-use crate::processes::Server;
+use crate::processes::{Echo, Server};
 use crate::redis::Redis;
 use crate::rows::{self, Row};
 use crate::samples::Samples;
@@ -33,11 +34,31 @@ pub struct Options {
     streams: NonZeroUsize,
 }
 
+/// The peers come last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+enum Side {
+    #[strum(to_string = "shaderd, the first time ever")]
+    FirstEver,
+    #[strum(to_string = "shaderd, just started")]
+    JustStarted,
+    #[strum(to_string = "shaderd, again")]
+    Again,
+    #[strum(to_string = "shaderd, again, decoded")]
+    Decoded,
+    #[strum(to_string = "Redis, pipelined")]
+    Redis,
+    #[strum(to_string = "a file per entry")]
+    Files,
+    #[strum(to_string = "a raw socket, from memory")]
+    Socket,
+}
+
 pub fn run(paths: &[PathBuf], options: &Options) -> Result<Vec<Row>> {
     let items = &workload::load(paths)?;
     let (shaders, count) = (Distinct::new(items, usize::MAX)?, options.collection.get());
     let home = tempfile::tempdir()?;
-    let frames = (0..count).map(|number| frame(&shaders, number)).collect::<Result<Vec<_>>>()?;
+    let frame = |number| compress(&distinct::translate(shaders.request(number))?);
+    let frames = (0..count).map(frame).collect::<Result<Vec<_>>>()?;
     let bytes: usize = frames.iter().map(Vec::len).sum();
     println!("{count} programs, {bytes} bytes compressed\n");
 
@@ -51,35 +72,42 @@ pub fn run(paths: &[PathBuf], options: &Options) -> Result<Vec<Row>> {
         redis.iter_mut().try_for_each(|redis| redis.set(key.as_bytes(), frame))?;
     }
 
+    let echo = Server::echo(home.path())?;
+    let mut socket = Echo::connect(&echo, 1, bytes)?;
+    socket.round_trip()?;
+
     daemon::block_on(async {
         let server = Server::daemon(home.path())?;
         daemon::fill(&Client::connect(&server.socket).await?, &shaders, count).await?;
         server.stop().await?;
 
-        let mut times = [const { Vec::new() }; 5];
+        let mut times = BTreeMap::<_, Vec<_>>::new();
+        let mut note = |side, time| times.entry(side).or_default().push(time);
+        let server = Server::daemon(home.path())?;
+        let client = Client::connect(&server.socket).await?;
+        note(Side::FirstEver, time_stream(&client, count, Ok).await?);
+        verify(&client, &frames).await?;
+        server.stop().await?;
         for _ in 0..options.streams.get() {
-            let [first, again, decoded, from_redis, from_files] = &mut times;
             let server = Server::daemon(home.path())?;
             let client = Client::connect(&server.socket).await?;
-            first.push(time_stream(&client, count, Ok).await?);
-            again.push(time_stream(&client, count, Ok).await?);
-            decoded.push(time_stream(&client, count, |program| Ok(program.unpack()?)).await?);
-            if first.len() == 1 {
-                verify(&client, &frames).await?;
-            }
+            note(Side::JustStarted, time_stream(&client, count, Ok).await?);
+            note(Side::Again, time_stream(&client, count, Ok).await?);
+            note(Side::Decoded, time_stream(&client, count, |it| Ok(it.unpack()?)).await?);
             server.stop().await?;
             if let Some(redis) = &mut redis {
-                from_redis.push(time_redis(redis, &keys, bytes)?);
+                note(Side::Redis, time_redis(redis, &keys, bytes)?);
             }
-            from_files.push(time_files(&folder, &keys, bytes)?);
+            note(Side::Files, time_files(&folder, &keys, bytes)?);
+            note(Side::Socket, socket.round_trip()?);
         }
-        Ok(report(times.map(|it| (!it.is_empty()).then(|| Samples::new(it).percentile(50) / 1e3))))
+        Ok(report(times))
     })
 }
 
-/// A program's modules, compressed as the store does.
-fn frame(shaders: &Distinct, number: usize) -> Result<Vec<u8>> {
-    Ok(zstd::bulk::compress(&encode_modules(&distinct::translate(shaders.request(number))?), 1)?)
+/// As the store does.
+fn compress(modules: &[Module]) -> Result<Vec<u8>> {
+    Ok(zstd::bulk::compress(&encode_modules(modules), 1)?)
 }
 
 async fn time_stream<T>(
@@ -103,8 +131,7 @@ async fn verify(client: &Client, frames: &[Vec<u8>]) -> Result<()> {
     let mut expected = HashSet::<_>::from_iter(frames);
     ensure!(expected.len() == frames.len(), "some programs have equal output");
     let check = |program: PackedProgram| {
-        let modules = daemon::modules_of_hit(program.unpack()?.reply)?;
-        let frame = zstd::bulk::compress(&encode_modules(&modules), 1)?;
+        let frame = compress(&daemon::modules_of_hit(program.unpack()?.reply)?)?;
         ensure!(
             expected.remove(&frame),
             "the daemon served other modules than this build translates"
@@ -136,22 +163,18 @@ fn time_peer<T>(
     Ok(time)
 }
 
-fn report(millis: [Option<f64>; 5]) -> Vec<Row> {
-    let names = [
-        "shaderd, just started",
-        "shaderd, opened before",
-        "shaderd, opened before, decoded",
-        "Redis, pipelined",
-        "a file per entry",
-    ];
-    let measured =
-        Vec::from_iter(names.into_iter().zip(millis).filter_map(|(name, it)| Some((name, it?))));
-    measured.iter().for_each(|(name, millis)| println!("{name:36}{millis:10.1} ms"));
-    let (ours, peers) = measured.split_at(3);
-    let targets = [rows::Target::AtLeast(2.0), rows::Target::AtLeast(2.0), rows::Target::None];
+fn report(times: BTreeMap<Side, Vec<Duration>>) -> Vec<Row> {
+    let median = |(side, times)| (side, Samples::new(times).percentile(50) / 1e3);
+    let millis = Vec::from_iter(times.into_iter().map(median));
+    millis.iter().for_each(|(side, millis)| println!("{side:36}{millis:10.1} ms"));
+    let (ours, peers): (Vec<_>, Vec<_>) = millis.into_iter().partition(|it| it.0 < Side::Redis);
     let ratios = peers.iter().flat_map(|(peer, theirs)| {
-        ours.iter().zip(targets).map(move |((name, ours), target)| {
-            Row::new(format!("Streaming: {peer} / {name}"), theirs / ours, target)
+        ours.iter().map(move |(side, ours)| {
+            let target = match (side, peer) {
+                (Side::Decoded, _) | (_, Side::Socket) => rows::Target::None,
+                _ => rows::Target::AtLeast(2.0),
+            };
+            Row::new(format!("Streaming: {peer} / {side}"), theirs / ours, target)
         })
     });
     ratios.collect()

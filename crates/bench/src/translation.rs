@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use rustix::time::{ClockId, clock_gettime};
+use rustix::time::ClockId;
 
 use crate::peer;
-use crate::samples::Samples;
+use crate::samples::{Samples, read_clock};
 use crate::workload::{self, Item, spirv_bytes};
 
 #[derive(clap::Args)]
@@ -129,15 +129,9 @@ fn twins(items: &[Item], folder: &Path) -> Result<Vec<Option<Item>>> {
 
 /// Freeing the output counts, as it does for the peer.
 fn measure(item: &Item) -> Option<Cost> {
-    let start = thread_time();
+    let start = read_clock(ClockId::ThreadCPUTime);
     let output_bytes = spirv_bytes(&item.translate().ok()?);
-    Some(Cost { time: thread_time() - start, output_bytes })
-}
-
-/// Unlike the wall clock, it stands still while another process has the core.
-fn thread_time() -> Duration {
-    let now = clock_gettime(ClockId::ThreadCPUTime);
-    Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
+    Some(Cost { time: read_clock(ClockId::ThreadCPUTime) - start, output_bytes })
 }
 
 fn keep_least(least: &mut Costs, costs: impl IntoIterator<Item = Option<Cost>>) {

@@ -55,12 +55,15 @@ impl<'a> Job<'a> {
         Ok(Self { gpu, pipeline, layout, sets, private_data, launch })
     }
 
-    /// With resources of its own, already uploaded.
-    pub fn prepare(gpu: &'a Gpu, pass: &Pass<'_>, inputs: &Inputs) -> Result<Self> {
+    /// A job for each pass, with the resources already uploaded. They share those, since where a
+    /// buffer lies in memory can change a job's time by a half.
+    pub fn prepare(gpu: &'a Gpu, passes: &[Pass<'_>], inputs: &Inputs) -> Result<Vec<Self>> {
         let commands = Commands::begin(gpu)?;
-        let job = Self::new(gpu, pass, &mut Resources::new(gpu, &commands, inputs))?;
+        let mut resources = Resources::new(gpu, &commands, inputs);
+        let jobs = passes.iter().map(|pass| Self::new(gpu, pass, &mut resources));
+        let jobs = jobs.collect::<Result<_>>()?;
         commands.submit_and_wait()?;
-        Ok(job)
+        Ok(jobs)
     }
 
     /// Copies are further instances of a draw, or further layers of a dispatch's groups.
