@@ -91,7 +91,7 @@ fn is_confined(f: &Function, access: Value) -> bool {
 
 /// The resource and the address of an access.
 #[inline]
-pub(super) fn access(f: &Function, value: Value) -> Option<(ResourceId, Value)> {
+pub(crate) fn access(f: &Function, value: Value) -> Option<(ResourceId, Value)> {
     let is_access = matches!(f[value].op, Op::Fetch | Op::Load | Op::Store | Op::Atomic);
     is_access.then(|| (f.resource(f.operands(value)[0]), f.operands(value)[1]))
 }

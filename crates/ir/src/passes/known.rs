@@ -215,7 +215,7 @@ impl Counter {
 }
 
 /// The base, the field and the first bit of an insertion that is just `base + (field << first)`.
-pub(super) fn field_above(
+pub(crate) fn field_above(
     f: &Function,
     insertion: Value,
     known: impl Fn(Value) -> Known,

@@ -15,6 +15,7 @@ mod unreachable;
 
 use shaderd_guest::Failure;
 
+pub(crate) use addresses::access;
 pub use addresses::simplify_addresses;
 pub use bounds::check_bounds;
 pub use dead_code::remove_dead_code;

@@ -1,71 +1,84 @@
 //! Finds where code counts on a wave's lock step, in place of a barrier, to order memory.
 
 use hashbrown::HashMap;
-use index_vec::IndexVec;
+use index_vec::{IndexVec, index_vec};
 use shaderd_guest::Stage;
 
+use super::conflicts::{Classes, Conflicts};
 use crate::dominators::Dominators;
+use crate::passes::access;
 use crate::passes::guard::as_guard;
-use crate::{Barrier, Block, Effect, Function, Module, Op, Resource, Type, Value};
-
-/// Sets of the kinds of access since the last barrier.
-type Kinds = u8;
-const LOAD: Kinds = 1;
-const STORE: Kinds = 2;
-const ATOMIC: Kinds = 4;
+use crate::{Barrier, Block, Effect, Function, Module, Op, Resource, ResourceId, Type, Value};
 
 /// The accesses that need a barrier before them, each with the block that it goes in.
 pub(super) type Hazards = HashMap<Value, Block>;
 
-/// Where a work group is one wave, compilers leave out the barriers for coherent buffers and images
-/// too.
+/// Where a work group is one wave, compilers leave out every barrier, those for buffers and images
+/// too. Where it is several, they keep them, and code with barriers often writes where it has just
+/// read. So only a read of another lane's write shows that such code counts on lock step.
 pub(super) fn find(module: &Module, width: u32) -> Hazards {
-    let is_one_wave = module.stage == Stage::Compute
-        && module.modes.lock_step.is_some()
-        && super::invocations(module) <= width;
-    let mut hazards = find_among(module, |resource| matches!(resource, Resource::Shared { .. }));
+    if module.stage != Stage::Compute {
+        return Hazards::new();
+    }
+    let is_one_wave = module.modes.lock_step.is_some() && super::invocations(module) <= width;
+    let is_shared = |id| matches!(module.resources[id], Resource::Shared { .. });
+    let mut hazards = find_among(module, is_one_wave, is_shared);
     if is_one_wave {
-        hazards.extend(find_among(module, |resource| {
-            matches!(resource, Resource::Bound { coherent: true, .. })
+        let is_written = written(module);
+        hazards.extend(find_among(module, true, |id| match module.resources[id] {
+            Resource::Bound { coherent, .. } => coherent || is_written[id],
+            _ => false,
         }));
     }
     hazards
 }
 
-/// The resources whose accesses are compared.
-type Memory = fn(&Resource) -> bool;
+fn written(Module { function: f, resources, .. }: &Module) -> IndexVec<ResourceId, bool> {
+    let mut is_written = index_vec![false; resources.len()];
+    for value in f.placed().filter(|&value| matches!(f[value].op, Op::Store | Op::Atomic)) {
+        is_written[resource(f, value)] = true;
+    }
+    is_written
+}
 
-/// There are none unless something reads what may just have been written: code with barriers often
-/// writes where it has just read, and that is its own word.
-fn find_among(module: &Module, memory: Memory) -> Hazards {
-    let function = &module.function;
+fn resource(f: &Function, access: Value) -> ResourceId {
+    f.resource(f.operands(access)[0])
+}
+
+fn find_among(
+    module: &Module,
+    mut counts_on_lock_step: bool,
+    is_compared: impl Fn(ResourceId) -> bool,
+) -> Hazards {
+    let f = &module.function;
     let mut hazards = Hazards::new();
-    if !module.resources.iter().any(memory) {
+    if !module.resources.indices().any(&is_compared) {
         return hazards;
     }
-    let dominators = Dominators::new(function);
+    let is_wanted = |&value: &Value| access(f, value).is_some_and(|(id, _)| is_compared(id));
+    let accesses: Vec<_> = f.placed().filter(is_wanted).collect();
+    let dominators = Dominators::new(f);
+    let conflicts = Conflicts::among(module, &dominators, &accesses);
     // Round a loop, it is not yet known which barriers will be there.
-    let mut pending_after = unordered_after(module, memory, &dominators);
-    let mut reads_a_write = false;
+    let mut pending_after = unordered_after(f, &conflicts, &dominators);
     for &block in &dominators.reverse_postorder {
-        let mut pending = pending_before(function, &pending_after, block);
-        let mut order = |pending: Kinds, access: Value| {
-            let kind = kind_of(module, memory, access);
-            if kind == 0 || pending & !kind == 0 {
+        let mut pending = pending_before(f, &pending_after, block);
+        let mut order = |pending: Classes, access: Value| {
+            if !conflicts.must_wait(pending, access) {
                 return pending;
             }
-            reads_a_write |= kind != STORE && pending & !kind & (STORE | ATOMIC) != 0;
+            counts_on_lock_step = counts_on_lock_step || conflicts.reads_a_write(pending, access);
             hazards.insert(access, block);
             0
         };
-        for &value in &function[block].insts {
-            pending = step(module, memory, order(pending, value), value);
+        for &value in &f[block].insts {
+            pending = step(f, &conflicts, order(pending, value), value);
         }
         // Outside a range check's branch, one barrier serves the accesses that follow too.
-        pending = guarded_access(function, block).map_or(pending, |access| order(pending, access));
+        pending = guarded_access(f, block).map_or(pending, |access| order(pending, access));
         pending_after[block] = pending;
     }
-    if !reads_a_write {
+    if !counts_on_lock_step {
         hazards.clear();
     }
     hazards
@@ -78,13 +91,20 @@ fn guarded_access(f: &Function, block: Block) -> Option<Value> {
 }
 
 pub(super) fn add_barriers(module: &mut Module, hazards: &Hazards, wait: bool) {
+    let is_bound = |&access| module.resources[resource(&module.function, access)].descriptor();
+    if hazards.keys().any(|access| is_bound(access).is_some()) {
+        for (is_written, resource) in written(module).into_iter().zip(&mut module.resources) {
+            if let Resource::Bound { coherent, .. } = resource {
+                *coherent |= is_written;
+            }
+        }
+    }
     let Module { function, resources, .. } = module;
     let last: Vec<_> = function.blocks.indices().map(|it| guarded_access(function, it)).collect();
     for (block, last) in function.blocks.indices().zip(last) {
         let before = |function: &mut Function, access: Value| {
             if hazards.get(&access) == Some(&block) {
-                let resource = &resources[function.resource(function.operands(access)[0])];
-                let group_memory = resource.descriptor().is_some();
+                let group_memory = resources[resource(function, access)].descriptor().is_some();
                 let barrier =
                     Barrier { wait, shared_memory: true, group_memory, device_memory: false };
                 let barrier = function.create(Op::Barrier, Type::Void, barrier.to_immediate(), &[]);
@@ -101,17 +121,16 @@ pub(super) fn add_barriers(module: &mut Module, hazards: &Hazards, wait: bool) {
 
 /// What may be pending at the end of each block, given the guest's own barriers alone.
 fn unordered_after(
-    module: &Module,
-    memory: Memory,
+    function: &Function,
+    conflicts: &Conflicts,
     dominators: &Dominators,
-) -> IndexVec<Block, Kinds> {
-    let function = &module.function;
+) -> IndexVec<Block, Classes> {
     let [mut before, mut after] = [(); 2].map(|()| function.block_table(0));
     let mut work = dominators.reverse_postorder.clone();
     while let Some(block) = work.pop() {
         let insts = function[block].insts.iter();
         after[block] =
-            insts.fold(before[block], |pending, &value| step(module, memory, pending, value));
+            insts.fold(before[block], |pending, &value| step(function, conflicts, pending, value));
         for &target in function[block].terminator.targets() {
             if after[block] & !before[target] != 0 {
                 before[target] |= after[block];
@@ -122,25 +141,11 @@ fn unordered_after(
     after
 }
 
-fn pending_before(function: &Function, after: &IndexVec<Block, Kinds>, block: Block) -> Kinds {
+fn pending_before(function: &Function, after: &IndexVec<Block, Classes>, block: Block) -> Classes {
     function[block].predecessors.iter().fold(0, |pending, &source| pending | after[source])
 }
 
-fn step(module: &Module, memory: Memory, pending: Kinds, value: Value) -> Kinds {
-    let inst = module.function[value];
-    if inst.op == Op::Barrier && Barrier::from_immediate(inst.imm).wait {
-        return 0;
-    }
-    pending | kind_of(module, memory, value)
-}
-
-fn kind_of(Module { function, resources, .. }: &Module, memory: Memory, value: Value) -> Kinds {
-    let kind = match function[value].op {
-        Op::Load => LOAD,
-        Op::Store => STORE,
-        Op::Atomic => ATOMIC,
-        _ => return 0,
-    };
-    let resource = &resources[function.resource(function.operands(value)[0])];
-    if memory(resource) { kind } else { 0 }
+fn step(f: &Function, conflicts: &Conflicts, pending: Classes, value: Value) -> Classes {
+    let waits = f[value].op == Op::Barrier && Barrier::from_immediate(f[value].imm).wait;
+    if waits { 0 } else { pending | conflicts.class(value) }
 }

@@ -9,8 +9,10 @@
 //! A shuffle from a lane that is not active gives any value. Hosts are taken to fill subgroups in
 //! the order of the local invocation index.
 
+mod conflicts;
 mod divergence;
 mod exchange;
+mod footprint;
 mod hazards;
 mod lock_step;
 mod reach;

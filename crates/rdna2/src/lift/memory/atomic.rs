@@ -109,7 +109,7 @@ impl Update {
         let is_mine = b.op(Op::IEq, &[state, free]);
         let old = guarded(b, is_mine, 2, |b| {
             b.inst(Op::Barrier, Type::Void, fence, &[]);
-            // Atomics, since no barrier of a wave may be restored in here.
+            // Atomics, since a load and a store would look like code that counts on lock step.
             let [low, high] = cells.map(|cell| cell.atomic(b, Atomic::Or, free));
             let pair = |first: usize| Pair { low: data[first], high: data[first + 1] };
             let new =

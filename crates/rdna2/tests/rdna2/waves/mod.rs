@@ -2,6 +2,7 @@
 
 mod branches;
 mod model;
+mod order;
 mod random;
 
 use shaderd_guest::{Feature, Stage, SubgroupSizes};
@@ -24,6 +25,11 @@ fn count(Module { function, .. }: &Module, op: Op) -> usize {
 
 fn uses_subgroups(ir: &Module) -> bool {
     ir.modes.subgroup_size.is_some() || count(ir, Op::Ballot) + count(ir, Op::Shuffle) > 0
+}
+
+/// `PROPTEST_CASES` asks for a longer run.
+fn seeds(usual: u32) -> std::ops::Range<u32> {
+    0..std::env::var("PROPTEST_CASES").map_or(usual, |count| count.parse().unwrap())
 }
 
 /// Each of 64 threads starts with its number in v1, and must leave `expected` there.

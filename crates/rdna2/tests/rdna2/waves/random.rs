@@ -7,7 +7,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use super::model::Line::{self, *};
 use super::model::Mask::{self, At, Constant};
 use super::model::{EXEC, SCALARS, VCC, VECTORS, Wave, Word, text};
-use super::{machine, uses_subgroups};
+use super::{machine, seeds, uses_subgroups};
 
 /// Any instruction may name these.
 const MASKS: [usize; 3] = [20, 22, VCC];
@@ -223,11 +223,6 @@ fn check(seed: u32, strays: u32) -> bool {
     let wrong = actual.iter().zip(&expected).position(|(actual, expected)| actual != expected);
     assert_eq!(wrong, None, "seed {seed}, wave{size} on {subgroup}:\n{source}");
     uses_subgroups(&ir)
-}
-
-/// `PROPTEST_CASES` asks for a longer run.
-fn seeds(usual: u32) -> std::ops::Range<u32> {
-    0..std::env::var("PROPTEST_CASES").map_or(usual, |count| count.parse().unwrap())
 }
 
 #[test]
