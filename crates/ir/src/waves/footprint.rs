@@ -182,8 +182,9 @@ impl<'a> Footprints<'a> {
                 self.trace(field, depth).times(1 << first).plus(self.trace(base, depth))
             }
             (Op::Confine, &[x, _]) => self.trace(x, depth),
-            (Op::UMin | Op::Select, &[.., x, y]) if is_stray(y) => {
-                Footprint { strays: true, ..self.trace(x, depth) }
+            (Op::UMin | Op::Select, &[.., x, y]) => {
+                let [kept, _] = [[x, y], [y, x]].into_iter().find(|&[_, it]| is_stray(it))?;
+                Footprint { strays: true, ..self.trace(kept, depth) }
             }
             (Op::Phi, _) => {
                 let Counter { first, step } = Counter::of(f, value)?;

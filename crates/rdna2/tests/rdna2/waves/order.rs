@@ -99,7 +99,8 @@ fn lanes_that_keep_to_their_own_words_need_no_barrier() {
             v_mul_lo_u32 v1, {stride}, v1
             buffer_load_dwordx3 v[2:4], v1, s[0:3], 0 offen glc
             v_add_nc_u32 v2, v3, v4
-            buffer_store_dwordx3 v[2:4], v1, s[0:3], 0 offen"
+            buffer_store_dwordx3 v[2:4], v1, s[0:3], 0 offen
+            buffer_store_dwordx3 v[2:4], v1, s[0:3], 0 offen offset:3072"
         );
         count(&machine(64, 64, 8).ir(&source), Op::Barrier)
     };
