@@ -41,7 +41,7 @@ fn pair(b: &mut Builder, op: Op, ty: Type, imm: u64, x: Value, y: Value) -> Opti
     let is_telling = |value: Value| {
         matches!(
             b.function[value].op,
-            Op::Const | Op::Select | Op::Shl | Op::INeg | Op::FNeg | Op::Low
+            Op::Const | Op::Select | Op::Shl | Op::UMin | Op::INeg | Op::FNeg | Op::Low
         )
     };
     if x == y || is_telling(x) || is_telling(y) { telling_pair(b, op, ty, imm, x, y) } else { None }
@@ -187,9 +187,9 @@ fn binary(b: &mut Builder, op: Op, ty: Type, imm: u64, x: Value, y: Value) -> Op
                 if op == Op::IAdd { (Op::INeg, Op::ISub) } else { (Op::FNeg, Op::FSub) };
             match inner(y, negate).map(|y| [x, y]).or_else(|| Some([y, inner(x, negate)?])) {
                 Some(operands) => Some(b.inst(subtract, ty, imm, &operands)),
-                None if op == Op::IAdd && [x, y].iter().any(|&it| f[it].op == Op::Shl) => {
-                    join_products(b, x, y).or_else(|| join_products(b, y, x))
-                }
+                None if op == Op::IAdd => [[x, y], [y, x]].into_iter().find_map(|[x, y]| {
+                    rejoined(b.function, x, y).or_else(|| join_products(b, x, y))
+                }),
                 None => None,
             }
         }
@@ -197,6 +197,20 @@ fn binary(b: &mut Builder, op: Op, ty: Type, imm: u64, x: Value, y: Value) -> Op
         Op::And | Op::Or | Op::Xor => logic_on_masks(b, op, x, y),
         _ => None,
     }
+}
+
+/// The word of which these are the two parts, split at a bit or at a bound.
+fn rejoined(f: &Function, first: Value, second: Value) -> Option<Value> {
+    let op = Some(f[first].op).filter(|op| matches!(op, Op::Shl | Op::UMin))?;
+    let (inner, at) = split_constant(f, first)?;
+    if op == Op::UMin {
+        let raised = operand_beside(f, second, Op::ISub, at)?;
+        return operand_beside(f, raised, Op::UMax, at).filter(|&whole| whole == inner);
+    }
+    (at < 32 && f.operands(first)[0] == inner).then_some(())?;
+    let whole = operand_beside(f, second, Op::And, (1 << at) - 1)?;
+    let is_upper_part = |shift| operand_beside(f, inner, shift, at) == Some(whole);
+    [Op::UShr, Op::SShr].into_iter().any(is_upper_part).then_some(whole)
 }
 
 /// Some guests multiply words half by half. This joins `(upper * p) << 16` with `lower * q`, alone

@@ -178,6 +178,7 @@ impl Knowledge {
             Op::UMin => {
                 Known { start: 0, span: of(0).most().min(of(1).most()), ..of(0).either(of(1)) }
             }
+            Op::WaveLane => Known::at_most(f[value].imm as u32 - 1),
             Op::Confine => Known::at_most(of(1).most()),
             Op::Select => of(1).either(of(2)),
             Op::Phi => match Counter::of(f, value) {

@@ -5,7 +5,7 @@ use hashbrown::{HashMap, HashSet};
 use super::footprint::{Footprint, Footprints};
 use crate::dominators::Dominators;
 use crate::passes::access;
-use crate::{Atomic, Function, Module, Op, Resource, ResourceId, Value};
+use crate::{Atomic, Effect, Function, Module, Op, Resource, ResourceId, Value};
 
 /// A set of classes of access.
 pub(super) type Classes = u128;
@@ -23,53 +23,67 @@ enum Action {
 const CATCH_ALLS: [Action; 3] = [Action::Load, Action::Store, Action::Atomic];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Class {
+struct Place {
+    resource: ResourceId,
+    bounds: [u32; 2],
+    footprint: Footprint,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Access {
     action: Action,
-    place: Option<(ResourceId, Footprint)>,
+    /// A catch-all has none.
+    place: Option<Place>,
 }
 
 pub(super) struct Conflicts<'a> {
     module: &'a Module,
-    classes: Vec<Class>,
-    class_of: HashMap<Value, usize>,
+    classes: Vec<Access>,
+    /// Each with the number of its class.
+    accesses: HashMap<Value, (Access, usize)>,
 }
 
 impl<'a> Conflicts<'a> {
-    pub fn among(module: &'a Module, dominators: &Dominators, accesses: &[Value]) -> Self {
+    pub fn among(module: &'a Module, dominators: &Dominators, mut values: Vec<Value>) -> Self {
         let f = &module.function;
-        let addresses = accesses.iter().map(|&access| f.operands(access)[1]).collect();
+        let addresses = values.iter().map(|&value| f.operands(value)[1]).collect();
         let mut footprints = Footprints::new(module, dominators, addresses);
-        let used = used_atomics(f, accesses);
-        let mut classes = CATCH_ALLS.map(|action| Class { action, place: None }).to_vec();
-        let mut class_of = HashMap::new();
-        for &access in accesses {
-            let (catch_all, action) = match f[access].op {
+        let used = used_atomics(f, &values);
+        let mut classes = CATCH_ALLS.map(|action| Access { action, place: None }).to_vec();
+        // Writes have first choice of a class, since all that follows may conflict with them.
+        values.sort_by_key(|&value| f[value].op.effect() != Effect::Visible);
+        let classify = |value: Value| {
+            let (catch_all, action) = match f[value].op {
                 Op::Fetch | Op::Load => (0, Action::Load),
                 Op::Store => (1, Action::Store),
-                _ => match Atomic::from_repr(f[access].imm) {
+                _ => match Atomic::from_repr(f[value].imm) {
                     Some(Atomic::Exchange | Atomic::CompareExchange) => (2, Action::Atomic),
-                    Some(atomic) if !used.contains(&access) => (2, Action::Combine(atomic)),
+                    Some(atomic) if !used.contains(&value) => (2, Action::Combine(atomic)),
                     _ => (2, Action::Atomic),
                 },
             };
-            let operands = f.operands(access);
-            let place = Some((f.resource(operands[0]), footprints.of(operands[1])));
-            let class = Class { action, place };
-            let index = classes.iter().position(|other| *other == class).or_else(|| {
-                (classes.len() < Classes::BITS as usize).then(|| {
-                    classes.push(class);
-                    classes.len() - 1
-                })
+            let place = access(f, value).map(|(resource, address)| Place {
+                resource,
+                bounds: footprints.bounds(address),
+                footprint: footprints.of(address),
             });
-            class_of.insert(access, index.unwrap_or(catch_all));
-        }
-        Self { module, classes, class_of }
+            let access = Access { action, place };
+            if classes.len() < Classes::BITS as usize && !classes.contains(&access) {
+                classes.push(access);
+            }
+            (value, (access, classes.iter().position(|it| *it == access).unwrap_or(catch_all)))
+        };
+        let accesses = values.into_iter().map(classify).collect();
+        Self { module, classes, accesses }
+    }
+
+    fn find(&self, value: Value) -> Option<&(Access, usize)> {
+        access(&self.module.function, value).and_then(|_| self.accesses.get(&value))
     }
 
     /// Empty if `value` is none of the accesses.
     pub fn class(&self, value: Value) -> Classes {
-        let may_be = access(&self.module.function, value).is_some();
-        may_be.then(|| self.class_of.get(&value)).flatten().map_or(0, |index| 1 << index)
+        self.find(value).map_or(0, |(_, class)| 1 << class)
     }
 
     pub fn must_wait(&self, pending: Classes, access: Value) -> bool {
@@ -92,9 +106,7 @@ impl<'a> Conflicts<'a> {
         access: Value,
         counts: fn(Action, Action) -> bool,
     ) -> bool {
-        let Some(later) = self.classes.get(self.class(access).trailing_zeros() as usize) else {
-            return false;
-        };
+        let Some((later, _)) = self.find(access) else { return false };
         self.classes.iter().enumerate().any(|(index, earlier)| {
             pending >> index & 1 != 0
                 && counts(earlier.action, later.action)
@@ -102,23 +114,23 @@ impl<'a> Conflicts<'a> {
         })
     }
 
-    fn conflict(&self, earlier: &Class, later: &Class) -> bool {
+    fn conflict(&self, earlier: &Access, later: &Access) -> bool {
         if earlier.action == later.action
             && matches!(later.action, Action::Load | Action::Combine(_))
         {
             return false;
         }
-        let (Some((x, first)), Some((y, second))) = (earlier.place, later.place) else {
-            return true;
-        };
-        if x == y {
-            return first.crosses(second, self.module.modes.workgroup_size.unwrap_or([1; 3]));
+        let (Some(x), Some(y)) = (earlier.place, later.place) else { return true };
+        if x.resource == y.resource {
+            let size = self.module.modes.workgroup_size.unwrap_or([1; 3]);
+            let overlap = x.bounds[0] <= y.bounds[1] && y.bounds[0] <= x.bounds[1];
+            return overlap && x.footprint.crosses(y.footprint, size);
         }
         // The same memory may be bound twice.
         let is_coherent =
             |id| matches!(self.module.resources[id], Resource::Bound { coherent: true, .. });
         let reads_back = earlier.action != Action::Load && later.action != Action::Store;
-        reads_back && [x, y].into_iter().all(is_coherent)
+        reads_back && [x.resource, y.resource].into_iter().all(is_coherent)
     }
 }
 

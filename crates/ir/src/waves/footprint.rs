@@ -141,6 +141,12 @@ impl<'a> Footprints<'a> {
         if is_word { self.trace(address, MAX_DEPTH) } else { Footprint::ANYWHERE }
     }
 
+    /// The least and the most that an address can be.
+    pub fn bounds(&self, address: Value) -> [u32; 2] {
+        let known = self.knowledge.of(&self.module.function, address);
+        [known.least(), known.most()]
+    }
+
     fn trace(&mut self, value: Value, depth: usize) -> Footprint {
         let f = &self.module.function;
         if let Some(bits) = f.bits(value) {
@@ -172,6 +178,9 @@ impl<'a> Footprints<'a> {
         Some(match (op, operands) {
             _ if f[value].ty != Type::B32 => return None,
             (Op::Input | Op::Extract, _) => self.id(value)?,
+            (Op::WaveLane, _) if super::invocations(self.module) <= f[value].imm as u32 => {
+                self.index()?
+            }
             (Op::IAdd, &[x, y]) => self.trace(x, depth).plus(self.trace(y, depth)),
             (Op::Or, &[x, y]) if is_below(self, x, y) || is_below(self, y, x) => {
                 self.trace(x, depth).plus(self.trace(y, depth))
@@ -209,14 +218,18 @@ impl<'a> Footprints<'a> {
     /// A local invocation's index, or an axis of its id.
     fn id(&self, value: Value) -> Option<Footprint> {
         let f = &self.module.function;
-        let [width, height, _] = self.module.modes.workgroup_size?.map(i64::from);
         let input = if f[value].op == Op::Extract { f.operands(value)[0] } else { value };
         let strides = match self.built_in(input)? {
-            BuiltIn::LocalInvocationIndex => [1, width, width * height],
+            BuiltIn::LocalInvocationIndex => return self.index(),
             BuiltIn::LocalInvocationId => [0, 1, 2].map(|axis| (axis == f[value].imm).into()),
             _ => return None,
         };
         Some(Footprint { strides, ..Footprint::default() })
+    }
+
+    fn index(&self) -> Option<Footprint> {
+        let [width, height, _] = self.module.modes.workgroup_size?.map(i64::from);
+        Some(Footprint { strides: [1, width, width * height], ..Footprint::default() })
     }
 
     fn built_in(&self, value: Value) -> Option<BuiltIn> {

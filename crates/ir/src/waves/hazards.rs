@@ -56,9 +56,9 @@ fn find_among(
         return hazards;
     }
     let is_wanted = |&value: &Value| access(f, value).is_some_and(|(id, _)| is_compared(id));
-    let accesses: Vec<_> = f.placed().filter(is_wanted).collect();
+    let accesses = f.placed().filter(is_wanted).collect();
     let dominators = Dominators::new(f);
-    let conflicts = Conflicts::among(module, &dominators, &accesses);
+    let conflicts = Conflicts::among(module, &dominators, accesses);
     // Round a loop, it is not yet known which barriers will be there.
     let mut pending_after = unordered_after(f, &conflicts, &dominators);
     for &block in &dominators.reverse_postorder {

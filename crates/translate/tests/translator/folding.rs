@@ -119,3 +119,25 @@ fn a_field_of_32_bits_is_the_word() {
         assert_ne!(b.op(op, &[word, offset, part]), word);
     }
 }
+
+#[test]
+fn the_two_parts_of_a_word_add_up_to_it() {
+    let mut module = Module::new(Stage::Compute);
+    let buffer = module.resources.push(Resource::at_slot(BUFFER, Descriptor::StorageBuffer));
+    let b = &mut Builder::new(&mut module.function);
+    let buffer = b.handle(buffer);
+    let word = b.op_word(Op::Load, buffer, 0);
+    let mut is_whole = |lower: (Op, u32), upper: [(Op, u32); 2]| {
+        let lower = b.op_word(lower.0, word, lower.1);
+        let upper = upper.into_iter().fold(word, |x, (op, constant)| b.op_word(op, x, constant));
+        [[lower, upper], [upper, lower]].map(|parts| b.op(Op::IAdd, &parts) == word)
+    };
+    use Op::*;
+    assert_eq!(is_whole((And, 15), [(UShr, 4), (Shl, 4)]), [true; 2]);
+    assert_eq!(is_whole((And, 15), [(SShr, 4), (Shl, 4)]), [true; 2]);
+    assert_eq!(is_whole((And, 7), [(UShr, 4), (Shl, 4)]), [false; 2]);
+    assert_eq!(is_whole((And, 15), [(UShr, 3), (Shl, 4)]), [false; 2]);
+    assert_eq!(is_whole((UMin, 32), [(UMax, 32), (ISub, 32)]), [true; 2]);
+    assert_eq!(is_whole((UMin, 32), [(UMax, 31), (ISub, 32)]), [false; 2]);
+    assert_eq!(is_whole((UMin, 32), [(SMax, 32), (ISub, 32)]), [false; 2]);
+}
