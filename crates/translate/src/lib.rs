@@ -83,6 +83,7 @@ pub fn lower(shader: &Shader, recorder: &mut Recorder) -> Result<shaderd_ir::Mod
     }
 
     structure::structurise(&mut ir.function)?;
+    passes::reach_uniforms_early(&mut ir);
     debug_verify(&ir)?;
     Ok(ir)
 }

@@ -11,6 +11,7 @@ pub(crate) mod guard;
 pub(crate) mod known;
 mod quotients;
 mod simplify;
+mod uniforms;
 mod unreachable;
 
 use shaderd_guest::Failure;
@@ -23,6 +24,7 @@ pub use discard::defer_discard;
 pub use fences::narrow_fences;
 pub use formats::choose_formats;
 pub(crate) use simplify::remove_trivial_phis;
+pub use uniforms::reach_uniforms_early;
 pub(crate) use unreachable::remove_unreachable;
 
 use crate::dominators::Dominators;

@@ -1,8 +1,11 @@
 //! Valid forms of SPIR-V that some driver gets wrong are not written.
 
-use shaderd_ir::{Op, Terminator, Type};
+use shaderd_guest::{Class, Descriptor, Slot};
+use shaderd_ir::interpreter::Interpreter;
+use shaderd_ir::passes::reach_uniforms_early;
+use shaderd_ir::{Block, Module, Op, Resource, ResourceId, Terminator, Type, Value, verify};
 
-use crate::kernel::{check_meaning, kernel, structured, write_spirv};
+use crate::kernel::{Kernel, LANES, OUTPUT, check_meaning, kernel, structured, write_spirv};
 use crate::support::{disassemble, validate};
 
 #[test]
@@ -47,4 +50,58 @@ fn the_greater_of_a_word_and_its_negation_is_written_as_its_absolute_value() {
     assert_eq!(validate(&spirv), Ok(()));
     let text = disassemble(&spirv);
     assert_eq!(["SAbs", "SMax"].map(|name| text.matches(name).count()), [2, 1], "{text}");
+}
+
+const UNIFORMS: Slot = Slot::new(Class::ConstantBuffer, 0);
+
+/// Reads a uniform vector in a loop, and perhaps one after it. With no number, it is the lane's.
+fn reading_uniforms(inside: Option<u32>, after: &[Option<u32>]) -> Module {
+    let read = |k: &mut Kernel, number: Option<u32>| {
+        let address = number.map_or(k.lane, |number| k.b.word(number));
+        let operands = [k.b.handle(ResourceId::new(2)), address, Value::ABSENT, Value::ABSENT];
+        let words = k.b.inst(Op::Fetch, Type::Vec4, 0, &operands);
+        let word = k.b.extract(words, 1);
+        k.trace(word)
+    };
+    let mut module = kernel(|k| {
+        let [body, exit] = k.blocks(2)[..] else { unreachable!() };
+        k.b.jump(body);
+        k.b.switch_to(body);
+        let random = read(k, inside);
+        let bit = k.b.op_word(Op::And, random, 1);
+        let again = k.b.op_word(Op::IEq, bit, 0);
+        k.b.branch(again, body, exit);
+        k.b.switch_to(exit);
+        after.iter().for_each(|&number| _ = read(k, number));
+        k.b.terminate(Terminator::Return);
+    });
+    let descriptor = Descriptor::UniformBuffer { size: 16 * LANES };
+    module.resources.push(Resource::at_slot(UNIFORMS, descriptor));
+    structured(module)
+}
+
+#[test]
+fn a_uniform_buffer_that_outlasts_a_loop_is_read_before_it() {
+    let run = |module: &Module| {
+        verify(module).unwrap();
+        let mut interpreter = Interpreter::new(4);
+        interpreter.buffers.insert(OUTPUT, vec![0; LANES as usize]);
+        interpreter.buffers.insert(UNIFORMS, (0..4 * LANES).map(|word| !(77 * word)).collect());
+        interpreter.dispatch(module, [1; 3]).unwrap();
+        interpreter.buffers[&OUTPUT].clone()
+    };
+    for (inside, after, early) in [
+        (Some(3), &[Some(3)][..], 1),
+        (Some(3), &[None], 1),
+        (None, &[Some(3)], 1),
+        (Some(3), &[], 0),
+        (None, &[], 0),
+    ] {
+        let mut module = reading_uniforms(inside, after);
+        let expected = run(&module);
+        reach_uniforms_early(&mut module);
+        let f = &module.function;
+        let fetches = f[Block::ENTRY].insts.iter().filter(|&&value| f[value].op == Op::Fetch);
+        assert_eq!((fetches.count(), run(&module)), (early, expected), "{module}");
+    }
 }
