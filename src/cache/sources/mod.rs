@@ -82,7 +82,6 @@ impl Sources {
         };
         let target = self.targets.get_or_insert_with(&target_hash, keep_target)?;
         table.spare(&target);
-        keep_code(table, &request.shaders, keys)?;
         let program =
             self.keep_program(table, collection, &request.shaders, keys, &[target], at)?;
         if let (Some(program), Some(attachment)) = (&program, attachment) {
@@ -98,7 +97,7 @@ impl Sources {
         self.targets.clear();
     }
 
-    /// `None` if a stage's code is not in the store, or it has too many sets of facts.
+    /// `None` if a stage's code is neither given nor in the store, or it has too many sets of facts.
     pub fn keep_program(
         &self,
         table: &Table,
@@ -108,10 +107,11 @@ impl Sources {
         targets: &[Bytes],
         at: Time,
     ) -> io::Result<Option<Kept>> {
+        keep_code(table, shaders, keys)?;
         let mut stages = Vec::new();
         for (shader, &key) in shaders.iter().zip(keys) {
             table.spare(&key.code_key());
-            if table.contains(&key.code_key()) {
+            if !shader.code.is_empty() || table.contains(&key.code_key()) {
                 stages.extend(keep_facts(table, key, shader)?);
             }
         }
