@@ -2,13 +2,13 @@
 //!
 //! Addresses that lie inside a resource are taken not to have wrapped on the way.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use hashbrown::HashMap;
 
 use crate::dominators::Dominators;
 use crate::passes::known::{Counter, Knowledge, field_above, with_constant};
-use crate::{BuiltIn, Effect, Module, Op, PortKind, Type, Value};
+use crate::{BuiltIn, Effect, Inst, Module, Op, PortKind, Type, Value};
 
 /// No resource has so many words, so only a stray address meets a mask or a clamp beyond it.
 const ADDRESS_BITS: u32 = 28;
@@ -92,7 +92,7 @@ impl Footprint {
     fn shifted_right(self, count: u32) -> Option<Self> {
         let (origin, carries) = match self.origin {
             0 => (0, 0),
-            origin => (scramble(origin ^ u64::from(count)), self.offset),
+            origin => (fingerprint((origin, count)), self.offset),
         };
         let is_exact = |part: &i64| part.trailing_zeros() >= count;
         if !self.strides.iter().chain(&[self.period, carries]).all(is_exact) {
@@ -117,10 +117,8 @@ fn gcd(x: i64, y: i64) -> i64 {
     if y == 0 { x.abs() } else { gcd(y, x % y) }
 }
 
-fn scramble(seed: u64) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write_u64(seed);
-    hasher.finish()
+fn fingerprint(parts: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(parts)
 }
 
 pub(super) struct Footprints<'a> {
@@ -240,18 +238,21 @@ impl<'a> Footprints<'a> {
         }
     }
 
-    /// Takes a value as a term of the origin, if it can be one.
+    /// Takes a value as a term of the origin, if it can be one. Equal terms in different branches
+    /// get the same fingerprint.
     fn fixed(&mut self, value: Value, depth: usize) -> Option<Footprint> {
         let f = &self.module.function;
-        let is_fixed = match f[value].op {
+        let Inst { op, imm, .. } = f[value];
+        let may_be = match op {
             Op::Input => self.built_in(value) == Some(BuiltIn::WorkgroupId),
-            Op::Phi | Op::WaveLane => false,
-            op => {
-                let mut operands = f.operands(value).iter().filter_map(|it| it.present());
-                matches!(op.effect(), Effect::Pure | Effect::Floating)
-                    && operands.all(|it| self.trace(it, depth).is_fixed())
-            }
+            Op::WaveLane => false,
+            _ => matches!(op.effect(), Effect::Pure | Effect::Floating),
         };
-        is_fixed.then(|| Footprint { origin: scramble(value.raw().into()), ..Footprint::default() })
+        let mut origin = may_be.then(|| fingerprint((op, imm)))?;
+        for operand in f.operands(value).iter().filter_map(|it| it.present()) {
+            let term = Some(self.trace(operand, depth)).filter(|it| it.is_fixed())?;
+            origin = fingerprint((origin, term.origin, term.offset));
+        }
+        Some(Footprint { origin, ..Footprint::default() })
     }
 }

@@ -106,13 +106,18 @@ proptest! {
     }
 }
 
+fn with_unknown_word(module: &mut Module) -> (Builder<'_>, Value) {
+    let buffer = module.resources.push(Resource::at_slot(BUFFER, Descriptor::StorageBuffer));
+    let mut b = Builder::new(&mut module.function);
+    let buffer = b.handle(buffer);
+    let word = b.op_word(Op::Load, buffer, 0);
+    (b, word)
+}
+
 #[test]
 fn a_field_of_32_bits_is_the_word() {
     let mut module = Module::new(Stage::Compute);
-    let buffer = module.resources.push(Resource::at_slot(BUFFER, Descriptor::StorageBuffer));
-    let b = &mut Builder::new(&mut module.function);
-    let buffer = b.handle(buffer);
-    let word = b.op_word(Op::Load, buffer, 0);
+    let (ref mut b, word) = with_unknown_word(&mut module);
     let [offset, part, whole] = [0, 31, 32].map(|bits| b.word(bits));
     for op in [Op::UBitExtract, Op::SBitExtract] {
         assert_eq!(b.op(op, &[word, offset, whole]), word);
@@ -123,10 +128,7 @@ fn a_field_of_32_bits_is_the_word() {
 #[test]
 fn the_two_parts_of_a_word_add_up_to_it() {
     let mut module = Module::new(Stage::Compute);
-    let buffer = module.resources.push(Resource::at_slot(BUFFER, Descriptor::StorageBuffer));
-    let b = &mut Builder::new(&mut module.function);
-    let buffer = b.handle(buffer);
-    let word = b.op_word(Op::Load, buffer, 0);
+    let (ref mut b, word) = with_unknown_word(&mut module);
     let mut is_whole = |lower: (Op, u32), upper: [(Op, u32); 2]| {
         let lower = b.op_word(lower.0, word, lower.1);
         let upper = upper.into_iter().fold(word, |x, (op, constant)| b.op_word(op, x, constant));
