@@ -7,7 +7,7 @@ use index_vec::{IndexSlice, IndexVec, define_index_type, index_vec};
 use shaderd_guest::Failure;
 use smallvec::SmallVec;
 
-use crate::{Op, ResourceId, limits};
+use crate::{Barrier, Op, ResourceId, limits};
 
 define_index_type! {
     /// An instruction, and the value that it gives.
@@ -88,6 +88,11 @@ impl Inst {
     pub fn is_probe(&self) -> bool {
         matches!(self.op, Op::Fetch | Op::Load | Op::Sample | Op::Gather)
             && self.imm & Op::PROBE != 0
+    }
+
+    /// Whether it is a barrier at which the whole group waits.
+    pub(crate) fn waits(&self) -> bool {
+        self.op == Op::Barrier && Barrier::from_immediate(self.imm).wait
     }
 
     fn operand_range(&self) -> Range<usize> {
@@ -293,6 +298,11 @@ impl Function {
     /// The resource that a handle names.
     pub fn resource(&self, handle: Value) -> ResourceId {
         ResourceId::new(self[handle].imm as usize)
+    }
+
+    /// The resource that an instruction's first operand names.
+    pub fn accessed(&self, access: Value) -> ResourceId {
+        self.resource(self.operands(access)[0])
     }
 
     #[inline]

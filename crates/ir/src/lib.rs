@@ -21,6 +21,7 @@ pub mod passes;
 mod predication;
 mod rewrite;
 pub mod sampling;
+mod spread;
 mod ssa;
 pub mod structure;
 mod text;

@@ -6,7 +6,7 @@ use shaderd_guest::{
     TessDomain, TessOutput, TessSpacing, Topology,
 };
 
-use crate::{Function, Type};
+use crate::{Function, Op, Type, Value};
 
 define_index_type! {
     pub struct ResourceId = u32;
@@ -48,6 +48,16 @@ impl Module {
     /// The id of a port, which is added unless the module has its equal.
     pub fn port(&mut self, port: Port) -> PortId {
         self.ports.position(|other| *other == port).unwrap_or_else(|| self.ports.push(port))
+    }
+
+    /// The built-in that a value reads, whole or one word of it.
+    pub(crate) fn built_in(&self, value: Value) -> Option<BuiltIn> {
+        let f = &self.function;
+        let input = f[if f[value].op == Op::Extract { f.operands(value)[0] } else { value }];
+        match (input.op == Op::Input).then(|| &self.ports[input.imm as usize].kind)? {
+            &PortKind::BuiltIn(built_in) => Some(built_in),
+            _ => None,
+        }
     }
 
     /// How many vertices have a port, if it is not just the one that the invocation works on.

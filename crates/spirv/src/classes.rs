@@ -117,7 +117,7 @@ impl<'a> Classes<'a> {
             }
             _ if function[value].is_probe() => Some(Scalar::Uint),
             Op::Fetch | Op::Load | Op::Store | Op::Sample | Op::Gather => {
-                self.resources[function.resource(function.operands(value)[0])]
+                self.resources[function.accessed(value)]
             }
             _ => None,
         }

@@ -110,8 +110,7 @@ impl Writer<'_, '_> {
             (ImageOperands::MIN_LOD, least_level),
         ];
         add_options(&mut ids, &options);
-        let image =
-            &self.module.resources[self.function.resource(self.function.operands(value)[0])];
+        let image = &self.module.resources[self.function.accessed(value)];
         self.define_texel(
             value,
             image.image_shape().map_or(Scalar::Float, |shape| shape.scalar),

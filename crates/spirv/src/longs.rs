@@ -19,8 +19,7 @@ impl Writer<'_, '_> {
     }
 
     pub fn has_long_texels(&self, access: Value) -> bool {
-        let image =
-            &self.module.resources[self.function.resource(self.function.operands(access)[0])];
+        let image = &self.module.resources[self.function.accessed(access)];
         matches!(
             image.descriptor(),
             Some(Descriptor::StorageImage { format: Some(TexelFormat::R64ui), .. })

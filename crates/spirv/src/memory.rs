@@ -10,7 +10,7 @@ use crate::body::{Ids, Writer};
 
 impl Writer<'_, '_> {
     pub fn memory_access(&mut self, value: Value) {
-        let id = self.function.resource(self.function.operands(value)[0]);
+        let id = self.function.accessed(value);
         if let Some(shape) = self.module.resources[id].image_shape() {
             return self.texel_access(value, shape);
         }

@@ -65,6 +65,15 @@ fn first_pack(directory: &TempDir) -> PathBuf {
     directory.path().join("00000001.pack")
 }
 
+/// A commit of 300 more keys has folded them all into one.
+fn with_a_run() -> (TempDir, Table) {
+    let directory = filled();
+    let table = Table::open(directory.path()).unwrap();
+    (1000..1300).for_each(|number| table.put(&key(number), b"").unwrap());
+    table.commit().unwrap();
+    (directory, table)
+}
+
 fn runs(directory: &TempDir) -> Vec<PathBuf> {
     let files = fs::read_dir(directory.path().join("index")).unwrap().map(|it| it.unwrap().path());
     files.filter(|file| file.extension().is_some_and(|it| it == "run")).collect()
@@ -159,10 +168,7 @@ fn an_index_that_silently_lost_a_key_is_rebuilt() {
 
 #[test]
 fn damage_to_a_run_loses_nothing() {
-    let original = filled();
-    let table = Table::open(original.path()).unwrap();
-    (1000..1300).for_each(|number| table.put(&key(number), b"").unwrap());
-    table.commit().unwrap();
+    let (original, _open) = with_a_run();
     let check = |change: &dyn Fn(&Path)| {
         let directory = copy(original.path());
         change(&runs(&directory)[0]);
@@ -180,10 +186,7 @@ fn damage_to_a_run_loses_nothing() {
 
 #[test]
 fn a_run_that_is_damaged_while_it_is_open_is_rebuilt_by_the_next_commit() {
-    let directory = filled();
-    let table = Table::open(directory.path()).unwrap();
-    (1000..1300).for_each(|number| table.put(&key(number), b"").unwrap());
-    table.commit().unwrap();
+    let (directory, table) = with_a_run();
     edit(&runs(&directory)[0], |bytes| bytes[30] ^= 1);
     assert!(!table.contains(&key(0)) && table.sweep().is_ok());
     table.commit().unwrap();

@@ -93,7 +93,7 @@ fn is_confined(f: &Function, access: Value) -> bool {
 #[inline]
 pub(crate) fn access(f: &Function, value: Value) -> Option<(ResourceId, Value)> {
     let is_access = matches!(f[value].op, Op::Fetch | Op::Load | Op::Store | Op::Atomic);
-    is_access.then(|| (f.resource(f.operands(value)[0]), f.operands(value)[1]))
+    is_access.then(|| (f.accessed(value), f.operands(value)[1]))
 }
 
 /// For each array, how many of the lowest bits are zero in all its addresses. Some compilers give

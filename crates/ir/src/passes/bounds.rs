@@ -2,6 +2,7 @@
 
 use shaderd_guest::{Descriptor, Dimension, Failure, Feature, Recorder};
 
+use super::access;
 use super::guard::guard_each;
 use crate::{Builder, Function, Module, Op, Resource, Type, Value};
 
@@ -9,12 +10,9 @@ use crate::{Builder, Function, Module, Op, Resource, Type, Value};
 pub fn check_bounds(module: &mut Module, recorder: &mut Recorder) -> Result<bool, Failure> {
     let Module { function, resources, .. } = module;
     let mut unprotected = |function: &Function, value: Value| {
-        if !matches!(function[value].op, Op::Fetch | Op::Load | Op::Store | Op::Atomic) {
-            return None;
-        }
-        let operands = function.operands(value);
-        let resource = &resources[function.resource(operands[0])];
-        let protection = protection_needed(resource, function.bits(operands[1]))?;
+        let (id, address) = access(function, value)?;
+        let resource = &resources[id];
+        let protection = protection_needed(resource, function.bits(address))?;
         (!recorder.has(protection)).then_some(resource)
     };
     if !function.placed().any(|value| unprotected(function, value).is_some()) {

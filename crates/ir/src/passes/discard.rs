@@ -39,7 +39,7 @@ pub fn defer_discard(module: &mut Module, recorder: &mut Recorder) -> Result<boo
     guard_each(function, |builder, value| {
         let function = &*builder.function;
         let escapes = matches!(function[value].op, Op::Store | Op::Atomic)
-            && resources[function.resource(function.operands(value)[0])].descriptor().is_some();
+            && resources[function.accessed(value)].descriptor().is_some();
         escapes.then(|| {
             let discarded = builder.read(discarded);
             builder.op(Op::BoolNot, &[discarded])

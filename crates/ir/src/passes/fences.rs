@@ -4,6 +4,7 @@
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
+use crate::spread::spread;
 use crate::{Barrier, Block, Function, Op, Resource, ResourceId, Value};
 
 /// Sets of the kinds of access to buffers and images.
@@ -31,7 +32,7 @@ pub fn narrow_fences(
         match barrier(function, value) {
             Some(it) => barriers.extend((it.group_memory || it.device_memory).then_some(it)),
             None if function[value].op == Op::Load => {}
-            None => reads[resource(function, value)] = READ_BACK,
+            None => reads[function.accessed(value)] = READ_BACK,
         }
     }
     // Where a fence does not wait, or reaches other groups, what it orders may be anywhere.
@@ -42,7 +43,7 @@ pub fn narrow_fences(
     } else {
         narrow(function, &events, |f, value| match f[value].op {
             Op::Barrier => 0,
-            Op::Load => reads[resource(f, value)],
+            Op::Load => reads[f.accessed(value)],
             _ => WRITE,
         })
     };
@@ -51,10 +52,6 @@ pub fn narrow_fences(
 
 fn barrier(f: &Function, value: Value) -> Option<Barrier> {
     (f[value].op == Op::Barrier).then(|| Barrier::from_immediate(f[value].imm))
-}
-
-fn resource(f: &Function, access: Value) -> ResourceId {
-    f.resource(f.operands(access)[0])
 }
 
 /// Barriers that have no access between them become one.
@@ -76,7 +73,7 @@ fn events(
             },
             Op::Load | Op::Store | Op::Atomic => {
                 last = None;
-                if resources[resource(f, *value)].descriptor().is_some() {
+                if resources[f.accessed(*value)].descriptor().is_some() {
                     events.push(*value);
                 }
             }
@@ -94,9 +91,8 @@ fn events(
 /// The first barrier after an access orders it for all that follow. Returns the kinds of read whose
 /// resources are in some conflict.
 fn narrow(f: &mut Function, events: &Events, kind_of: impl Fn(&Function, Value) -> Kinds) -> Kinds {
-    let waits = |f: &Function, value| barrier(f, value).is_some_and(|it| it.wait);
-    let step = |f: &Function, pending, value| {
-        if waits(f, value) { 0 } else { pending | kind_of(f, value) }
+    let step = |f: &Function, pending, value: Value| {
+        if f[value].waits() { 0 } else { pending | kind_of(f, value) }
     };
     let pending_before = spread(
         f,
@@ -105,7 +101,7 @@ fn narrow(f: &mut Function, events: &Events, kind_of: impl Fn(&Function, Value) 
     );
     let coming_after = spread(
         f,
-        |block, coming| events[block].iter().fold(coming, |all, &it| all | kind_of(f, it)),
+        |block, coming: Kinds| events[block].iter().fold(coming, |all, &it| all | kind_of(f, it)),
         |block| &f[block].predecessors,
     );
 
@@ -113,12 +109,12 @@ fn narrow(f: &mut Function, events: &Events, kind_of: impl Fn(&Function, Value) 
     for block in f.blocks.indices() {
         let (mut pending, mut coming) = (pending_before[block], coming_after[block]);
         for &value in &events[block] {
-            found.extend(waits(f, value).then_some(pending));
+            found.extend(f[value].waits().then_some(pending));
             pending = step(f, pending, value);
         }
         for &value in events[block].iter().rev() {
             coming |= kind_of(f, value);
-            let Some(pending) = found.pop_if(|_| waits(f, value)) else { continue };
+            let Some(pending) = found.pop_if(|_| f[value].waits()) else { continue };
             if pending & WRITE != 0 && coming != 0 {
                 ordered |= READ_BACK | coming;
             } else if pending & READ_BACK != 0 && coming & WRITE != 0 {
@@ -131,26 +127,6 @@ fn narrow(f: &mut Function, events: &Events, kind_of: impl Fn(&Function, Value) 
         }
     }
     ordered
-}
-
-/// What reaches each block, if each hands what `through` gives to its `neighbours`.
-fn spread<'f>(
-    f: &'f Function,
-    through: impl Fn(Block, Kinds) -> Kinds,
-    neighbours: impl Fn(Block) -> &'f [Block],
-) -> IndexVec<Block, Kinds> {
-    let mut reaching = f.block_table(0);
-    let mut work: Vec<_> = f.blocks.indices().collect();
-    while let Some(block) = work.pop() {
-        let leaving = through(block, reaching[block]);
-        for &next in neighbours(block) {
-            if leaving & !reaching[next] != 0 {
-                reaching[next] |= leaving;
-                work.push(next);
-            }
-        }
-    }
-    reaching
 }
 
 #[cfg(test)]

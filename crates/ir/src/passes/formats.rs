@@ -10,7 +10,7 @@ pub fn choose_formats(module: &mut Module, recorder: &mut Recorder) -> Result<()
     let function = &*function;
     let uses = |wanted: Op| {
         let users = function.placed().filter(move |&value| function[value].op == wanted);
-        users.map(|value| function.resource(function.operands(value)[0]))
+        users.map(|value| function.accessed(value))
     };
     let is_storage_image = |resource: &Resource| {
         matches!(resource.descriptor(), Some(Descriptor::StorageImage { .. }))

@@ -3,7 +3,7 @@
 use index_vec::IndexVec;
 
 use crate::dominators::Dominators;
-use crate::{BuiltIn, Function, Module, Op, PortKind, Type, Value};
+use crate::{BuiltIn, Function, Module, Op, Type, Value};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Known {
@@ -45,6 +45,11 @@ impl Known {
 
     pub fn zeros(self) -> u32 {
         self.count.min(self.low.trailing_zeros())
+    }
+
+    /// Whether one lies wholly in the other's low zeros, so that their `or` is their sum.
+    pub fn is_apart_from(self, other: Self) -> bool {
+        self.most() <= low_mask(other.zeros()) || other.most() <= low_mask(self.zeros())
     }
 
     fn between(least: u32, most: u32) -> Self {
@@ -240,16 +245,10 @@ pub(crate) fn with_constant(f: &Function, value: Value, op: Op) -> Option<(Value
 
 /// What a local invocation's index, or an axis of its id, counts up to.
 fn invocations_along(module: &Module, value: Value) -> Option<u32> {
-    let (f, size) = (&module.function, module.modes.workgroup_size?);
-    let input = if f[value].op == Op::Extract { f.operands(value)[0] } else { value };
-    if f[input].op != Op::Input {
-        return None;
-    }
-    match module.ports[f[input].imm as usize].kind {
-        PortKind::BuiltIn(BuiltIn::LocalInvocationId) => size.get(f[value].imm as usize).copied(),
-        PortKind::BuiltIn(BuiltIn::LocalInvocationIndex) => {
-            size.into_iter().try_fold(1, u32::checked_mul)
-        }
+    let size = module.modes.workgroup_size?;
+    match module.built_in(value)? {
+        BuiltIn::LocalInvocationId => size.get(module.function[value].imm as usize).copied(),
+        BuiltIn::LocalInvocationIndex => size.into_iter().try_fold(1, u32::checked_mul),
         _ => None,
     }
 }

@@ -105,10 +105,9 @@ impl<'a> Quotients<'a> {
 
     fn sum(&mut self, op: Op, pair: [Value; 2], shift: u32, mut depth: Depth) -> Option<Sum> {
         let [x, y] = pair.map(|it| self.known(it));
-        let is_apart = |low: Known, high: Known| low.most() <= low_mask(high.zeros());
         let [low_x, low_y] = [x, y].map(|it| it.low & low_mask(shift));
         let carry = match op {
-            Op::Or if is_apart(x, y) || is_apart(y, x) => 0,
+            Op::Or if x.is_apart_from(y) => 0,
             Op::Or => return None,
             _ if y.zeros() >= shift || op == Op::IAdd && x.zeros() >= shift => 0,
             _ if x.count.min(y.count) < shift => return None,

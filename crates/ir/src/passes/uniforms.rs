@@ -8,6 +8,7 @@ use index_vec::IndexVec;
 use shaderd_guest::Descriptor;
 
 use crate::dominators::Dominators;
+use crate::structure::innermost_loops;
 use crate::{Block, Builder, Construct, Function, Module, Op, Type, Value};
 
 /// A read of a uniform buffer.
@@ -60,7 +61,7 @@ pub fn reach_uniforms_early(module: &mut Module) {
 }
 
 fn reads(Module { function: f, resources, .. }: &Module) -> Vec<Read> {
-    let (mut reads, mut merges) = (Vec::new(), Vec::new());
+    let mut reads = Vec::new();
     if !f.blocks.iter().any(|it| matches!(it.construct, Some(Construct::Loop { .. }))) {
         return reads;
     }
@@ -69,12 +70,8 @@ fn reads(Module { function: f, resources, .. }: &Module) -> Vec<Read> {
         let descriptor = resources[f.resource(handle)].descriptor();
         f[handle].op == Op::Handle && matches!(descriptor, Some(Descriptor::UniformBuffer { .. }))
     };
-    for (block, data) in f.blocks.iter_enumerated() {
-        merges.pop_if(|merge| *merge == block);
-        if let Some(Construct::Loop { merge, .. }) = data.construct {
-            merges.push(merge);
-        }
-        let merge = merges.last().copied();
+    for ((block, data), around) in f.blocks.iter_enumerated().zip(innermost_loops(f)) {
+        let merge = around.map(|(_, merge)| merge);
         reads.extend(data.insts.iter().filter(is_read).map(|&value| Read { value, block, merge }));
     }
     reads

@@ -11,6 +11,7 @@ mod nest;
 mod plan;
 mod tidy;
 
+use index_vec::IndexVec;
 use shaderd_guest::Failure;
 
 use crate::dominators::Dominators;
@@ -38,8 +39,9 @@ pub fn structurise(function: &mut Function) -> Result<(), Failure> {
 
     let dominators = Dominators::new(function);
     if tests_route || !is_reducible {
-        let headers = innermost_loop_headers(function);
-        carry::stranded_values_to_variables(function, &dominators, &[], |block| headers[block]);
+        let loops = innermost_loops(function);
+        let header = |block: Block| loops[block].map(|(header, _)| header);
+        carry::stranded_values_to_variables(function, &dominators, &[], header);
     }
     ssa::construct(function, &dominators)?;
     remove_trivial_phis(function);
@@ -48,14 +50,15 @@ pub fn structurise(function: &mut Function) -> Result<(), Failure> {
     Ok(())
 }
 
-fn innermost_loop_headers(function: &Function) -> index_vec::IndexVec<Block, Option<Block>> {
+/// The header and the merge of the innermost loop round each block of a structured function.
+pub(crate) fn innermost_loops(function: &Function) -> IndexVec<Block, Option<(Block, Block)>> {
     let mut open: Vec<(Block, Block)> = Vec::new();
-    let headers = function.blocks.iter_enumerated().map(|(block, data)| {
+    let loops = function.blocks.iter_enumerated().map(|(block, data)| {
         open.pop_if(|(_, merge)| *merge == block);
         if let Some(Construct::Loop { merge, .. }) = data.construct {
             open.push((block, merge));
         }
-        open.last().map(|&(header, _)| header)
+        open.last().copied()
     });
-    headers.collect()
+    loops.collect()
 }

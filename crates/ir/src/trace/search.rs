@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::terms::is_expressible;
 use super::{Id, Invariants, Reads, Term, Terms};
+use crate::passes::known::with_constant;
 use crate::{Function, Inst, Op, Type, Value};
 
 /// How many candidates a search may find.
@@ -232,10 +233,4 @@ fn possible_values(f: &Function, value: Value) -> Option<Vec<u32>> {
     };
     let fits = low <= high && high - low < MAX_CHOICES && (low as i32) <= high as i32;
     fits.then(|| (low..=high).collect())
-}
-
-/// The other operand and the constant one, if `value` is an `op` that has one.
-fn with_constant(f: &Function, value: Value, op: Op) -> Option<(Value, u32)> {
-    let (true, &[x, y]) = (f[value].op == op, f.operands(value)) else { return None };
-    [(x, y), (y, x)].into_iter().find_map(|(other, side)| Some((other, f.bits(side)? as u32)))
 }

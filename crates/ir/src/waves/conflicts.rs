@@ -68,10 +68,15 @@ impl<'a> Conflicts<'a> {
                 footprint: footprints.of(address),
             });
             let access = Access { action, place };
-            if classes.len() < Classes::BITS as usize && !classes.contains(&access) {
-                classes.push(access);
-            }
-            (value, (access, classes.iter().position(|it| *it == access).unwrap_or(catch_all)))
+            let class = match classes.iter().position(|it| *it == access) {
+                Some(class) => class,
+                None if classes.len() == Classes::BITS as usize => catch_all,
+                None => {
+                    classes.push(access);
+                    classes.len() - 1
+                }
+            };
+            (value, (access, class))
         };
         let accesses = values.into_iter().map(classify).collect();
         Self { module, classes, accesses }

@@ -5,7 +5,7 @@ use index_vec::IndexVec;
 
 use crate::dominators::Dominators;
 use crate::passes::known::{Counter, Knowledge, with_constant};
-use crate::{Block, BuiltIn, Construct, Effect, Function, Module, Op, PortKind, Value};
+use crate::{Block, BuiltIn, Construct, Effect, Function, Module, Op, Value};
 
 /// A round carries divergence once round each loop. After so many, all is taken to diverge.
 const MAX_ROUNDS: usize = 8;
@@ -123,9 +123,7 @@ impl Analysis<'_> {
     fn may_vary(&self, value: Value) -> bool {
         let inst = self.function[value];
         let by_nature = match inst.op {
-            Op::Input => {
-                self.module.ports[inst.imm as usize].kind != PortKind::BuiltIn(BuiltIn::WorkgroupId)
-            }
+            Op::Input => self.module.built_in(value) != Some(BuiltIn::WorkgroupId),
             Op::ULt | Op::ULe | Op::SLt | Op::SLe if self.ends_stride(value) == Some(true) => {
                 return false;
             }

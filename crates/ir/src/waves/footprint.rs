@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 
 use crate::dominators::Dominators;
 use crate::passes::known::{Counter, Knowledge, field_above, with_constant};
-use crate::{BuiltIn, Effect, Inst, Module, Op, PortKind, Type, Value};
+use crate::{BuiltIn, Effect, Inst, Module, Op, Type, Value};
 
 /// No resource has so many words, so only a stray address meets a mask or a clamp beyond it.
 const ADDRESS_BITS: u32 = 28;
@@ -169,10 +169,6 @@ impl<'a> Footprints<'a> {
         // A word just below zero may yet be raised into a resource.
         let is_stray =
             |it: Value| f.bits(it).is_some_and(|it| (1 << ADDRESS_BITS..0xffff_ff00).contains(&it));
-        let is_below = |this: &Self, low: Value, high: Value| {
-            let [low, high] = [low, high].map(|it| this.knowledge.of(f, it));
-            low.most().unbounded_shr(high.zeros()) == 0
-        };
         Some(match (op, operands) {
             _ if f[value].ty != Type::B32 => return None,
             (Op::Input | Op::Extract, _) => self.id(value)?,
@@ -180,7 +176,7 @@ impl<'a> Footprints<'a> {
                 self.index()?
             }
             (Op::IAdd, &[x, y]) => self.trace(x, depth).plus(self.trace(y, depth)),
-            (Op::Or, &[x, y]) if is_below(self, x, y) || is_below(self, y, x) => {
+            (Op::Or, &[x, y]) if self.knowledge.of(f, x).is_apart_from(self.knowledge.of(f, y)) => {
                 self.trace(x, depth).plus(self.trace(y, depth))
             }
             (Op::ISub, &[x, y]) => self.trace(x, depth).plus(self.trace(y, depth).times(-1)),
@@ -216,8 +212,7 @@ impl<'a> Footprints<'a> {
     /// A local invocation's index, or an axis of its id.
     fn id(&self, value: Value) -> Option<Footprint> {
         let f = &self.module.function;
-        let input = if f[value].op == Op::Extract { f.operands(value)[0] } else { value };
-        let strides = match self.built_in(input)? {
+        let strides = match self.module.built_in(value)? {
             BuiltIn::LocalInvocationIndex => return self.index(),
             BuiltIn::LocalInvocationId => [0, 1, 2].map(|axis| (axis == f[value].imm).into()),
             _ => return None,
@@ -230,21 +225,13 @@ impl<'a> Footprints<'a> {
         Some(Footprint { strides: [1, width, width * height], ..Footprint::default() })
     }
 
-    fn built_in(&self, value: Value) -> Option<BuiltIn> {
-        let inst = self.module.function[value];
-        match *(inst.op == Op::Input).then(|| &self.module.ports[inst.imm as usize].kind)? {
-            PortKind::BuiltIn(built_in) => Some(built_in),
-            _ => None,
-        }
-    }
-
     /// Takes a value as a term of the origin, if it can be one. Equal terms in different branches
     /// get the same fingerprint.
     fn fixed(&mut self, value: Value, depth: usize) -> Option<Footprint> {
         let f = &self.module.function;
         let Inst { op, imm, .. } = f[value];
         let may_be = match op {
-            Op::Input => self.built_in(value) == Some(BuiltIn::WorkgroupId),
+            Op::Input => self.module.built_in(value) == Some(BuiltIn::WorkgroupId),
             Op::WaveLane => false,
             _ => matches!(op.effect(), Effect::Pure | Effect::Floating),
         };

@@ -8,6 +8,7 @@ use super::conflicts::{Classes, Conflicts};
 use crate::dominators::Dominators;
 use crate::passes::access;
 use crate::passes::guard::as_guard;
+use crate::spread::spread;
 use crate::{Barrier, Block, Effect, Function, Module, Op, Resource, ResourceId, Type, Value};
 
 /// The accesses that need a barrier before them, each with the block that it goes in.
@@ -36,13 +37,9 @@ pub(super) fn find(module: &Module, width: u32) -> Hazards {
 fn written(Module { function: f, resources, .. }: &Module) -> IndexVec<ResourceId, bool> {
     let mut is_written = index_vec![false; resources.len()];
     for value in f.placed().filter(|&value| matches!(f[value].op, Op::Store | Op::Atomic)) {
-        is_written[resource(f, value)] = true;
+        is_written[f.accessed(value)] = true;
     }
     is_written
-}
-
-fn resource(f: &Function, access: Value) -> ResourceId {
-    f.resource(f.operands(access)[0])
 }
 
 fn find_among(
@@ -60,7 +57,7 @@ fn find_among(
     let dominators = Dominators::new(f);
     let conflicts = Conflicts::among(module, &dominators, accesses);
     // Round a loop, it is not yet known which barriers will be there.
-    let mut pending_after = unordered_after(f, &conflicts, &dominators);
+    let mut pending_after = unordered_after(f, &conflicts);
     for &block in &dominators.reverse_postorder {
         let mut pending = pending_before(f, &pending_after, block);
         let mut order = |pending: Classes, access: Value| {
@@ -91,8 +88,8 @@ fn guarded_access(f: &Function, block: Block) -> Option<Value> {
 }
 
 pub(super) fn add_barriers(module: &mut Module, hazards: &Hazards, wait: bool) {
-    let is_bound = |&access| module.resources[resource(&module.function, access)].descriptor();
-    if hazards.keys().any(|access| is_bound(access).is_some()) {
+    let mut ordered = hazards.keys().map(|&access| module.function.accessed(access));
+    if ordered.any(|id| module.resources[id].descriptor().is_some()) {
         for (is_written, resource) in written(module).into_iter().zip(&mut module.resources) {
             if let Resource::Bound { coherent, .. } = resource {
                 *coherent |= is_written;
@@ -104,7 +101,7 @@ pub(super) fn add_barriers(module: &mut Module, hazards: &Hazards, wait: bool) {
     for (block, last) in function.blocks.indices().zip(last) {
         let before = |function: &mut Function, access: Value| {
             if hazards.get(&access) == Some(&block) {
-                let group_memory = resources[resource(function, access)].descriptor().is_some();
+                let group_memory = resources[function.accessed(access)].descriptor().is_some();
                 let barrier =
                     Barrier { wait, shared_memory: true, group_memory, device_memory: false };
                 let barrier = function.create(Op::Barrier, Type::Void, barrier.to_immediate(), &[]);
@@ -120,24 +117,14 @@ pub(super) fn add_barriers(module: &mut Module, hazards: &Hazards, wait: bool) {
 }
 
 /// What may be pending at the end of each block, given the guest's own barriers alone.
-fn unordered_after(
-    function: &Function,
-    conflicts: &Conflicts,
-    dominators: &Dominators,
-) -> IndexVec<Block, Classes> {
-    let [mut before, mut after] = [(); 2].map(|()| function.block_table(0));
-    let mut work = dominators.reverse_postorder.clone();
-    while let Some(block) = work.pop() {
-        let insts = function[block].insts.iter();
-        after[block] =
-            insts.fold(before[block], |pending, &value| step(function, conflicts, pending, value));
-        for &target in function[block].terminator.targets() {
-            if after[block] & !before[target] != 0 {
-                before[target] |= after[block];
-                work.push(target);
-            }
-        }
-    }
+fn unordered_after(f: &Function, conflicts: &Conflicts) -> IndexVec<Block, Classes> {
+    let mut after = f.block_table(0);
+    let through = |block: Block, before| {
+        let insts = f[block].insts.iter();
+        after[block] = insts.fold(before, |pending, &value| step(f, conflicts, pending, value));
+        after[block]
+    };
+    spread(f, through, |block| f[block].terminator.targets());
     after
 }
 
@@ -146,6 +133,5 @@ fn pending_before(function: &Function, after: &IndexVec<Block, Classes>, block: 
 }
 
 fn step(f: &Function, conflicts: &Conflicts, pending: Classes, value: Value) -> Classes {
-    let waits = f[value].op == Op::Barrier && Barrier::from_immediate(f[value].imm).wait;
-    if waits { 0 } else { pending | conflicts.class(value) }
+    if f[value].waits() { 0 } else { pending | conflicts.class(value) }
 }

@@ -13,8 +13,8 @@ use super::exchange::Exchange;
 use crate::carry;
 use crate::dominators::Dominators;
 use crate::{
-    Barrier, Block, BlockData, Builder, Construct, Function, Inst, Module, Op, Terminator, Type,
-    Value, Variable,
+    Block, BlockData, Builder, Construct, Function, Inst, Module, Op, Terminator, Type, Value,
+    Variable,
 };
 
 /// The next block of an invocation that has returned.
@@ -88,9 +88,8 @@ fn is_header(block: &BlockData) -> bool {
     matches!(block.construct, Some(Construct::Loop { .. }))
 }
 
-fn involves_others(Inst { op, imm, .. }: Inst) -> bool {
-    matches!(op, Op::WaveBallot | Op::WaveShuffle)
-        || op == Op::Barrier && Barrier::from_immediate(imm).wait
+fn involves_others(inst: Inst) -> bool {
+    matches!(inst.op, Op::WaveBallot | Op::WaveShuffle) || inst.waits()
 }
 
 /// The blocks where invocations act together, and the headers of the loops round them.

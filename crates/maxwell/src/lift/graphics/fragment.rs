@@ -133,7 +133,7 @@ impl Lifter<'_, '_> {
         let matters = |value: Value| match function[value].op {
             Op::Discard => true,
             Op::Store | Op::Atomic => {
-                let resource = function.resource(function.operands(value)[0]);
+                let resource = function.accessed(value);
                 self.module.resources[resource].descriptor().is_some()
             }
             _ => false,

@@ -106,7 +106,7 @@ fn a_stack_frame_keeps_what_may_be_read() {
         let program = with_memory(&code, &[0]).constants(0, 0x20, &[64]).build();
         let (f, resources) = (&program.ir.function, &program.ir.resources);
         let stores = f.placed().filter(|&it| f[it].op == Op::Store);
-        let arrays = stores.map(|it| &resources[f.resource(f.operands(it)[0])]);
+        let arrays = stores.map(|it| &resources[f.accessed(it)]);
         let count = arrays.filter(|it| it.descriptor().is_none()).count();
         (program.run(&[-14_i32 as u32, 0, 0, 0, 40, 50, 60, 70, 80])[1], count)
     };

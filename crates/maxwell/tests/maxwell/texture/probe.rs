@@ -161,7 +161,7 @@ impl Probe {
     }
 
     fn resource(&self, access: Value) -> &Resource {
-        &self.ir.resources[self.ir.function.resource(self.ir.function.operands(access)[0])]
+        &self.ir.resources[self.ir.function.accessed(access)]
     }
 
     fn is_on_image(&self, access: Value) -> bool {

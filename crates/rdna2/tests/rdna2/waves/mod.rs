@@ -5,6 +5,8 @@ mod model;
 mod order;
 mod random;
 
+use proptest::prelude::RngExt;
+use proptest::test_runner::{RngAlgorithm, TestRng};
 use shaderd_guest::{Feature, Stage, SubgroupSizes};
 use shaderd_ir::{Construct, Derivative, Module, Op};
 
@@ -30,6 +32,14 @@ fn uses_subgroups(ir: &Module) -> bool {
 /// `PROPTEST_CASES` asks for a longer run.
 fn seeds(usual: u32) -> std::ops::Range<u32> {
     0..std::env::var("PROPTEST_CASES").map_or(usual, |count| count.parse().unwrap())
+}
+
+fn seeded(seed: u32) -> TestRng {
+    TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(8))
+}
+
+fn pick<T: Copy>(random: &mut TestRng, choices: &[T]) -> T {
+    choices[random.random_range(0..choices.len())]
 }
 
 /// Each of 64 threads starts with its number in v1, and must leave `expected` there.

@@ -1,10 +1,9 @@
 //! A wave's accesses to memory keep their order, though it has no barriers.
 
 use proptest::prelude::RngExt;
-use proptest::test_runner::{RngAlgorithm, TestRng};
 use shaderd_ir::Op;
 
-use super::{count, machine, seeds};
+use super::{count, machine, pick, seeded, seeds};
 
 const WORDS: u32 = 1024;
 
@@ -35,10 +34,6 @@ const ACTIONS: [Action; 6] = [
     ("ds_wrxchg_rtn_b32 v5, v4, v1", "buffer_atomic_swap", |_, new| new, true),
 ];
 
-fn pick<T: Copy>(random: &mut TestRng, options: &[T]) -> T {
-    options[random.random_range(0..options.len())]
-}
-
 /// Copies all words between LDS and the start of memory.
 fn copying(read: &str, write: &str) -> String {
     let row = |at| format!("v_lshl_add_u32 v4, v0, 2, {at}\n{read}\n{write}\n");
@@ -46,7 +41,7 @@ fn copying(read: &str, write: &str) -> String {
 }
 
 fn check(seed: u32) {
-    let random = &mut TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(8));
+    let random = &mut seeded(seed);
     let mut machine = machine(64, 64, pick(random, &[8, 32]));
     machine.memory = (0..WORDS).map(|_| random.random()).collect();
     let threads: Vec<[u32; 1]> = (0..64).map(|_| random.random()).collect();

@@ -2,12 +2,12 @@
 //! branches and loops, so that votes can be dropped, and stray instructions that may forbid it.
 
 use proptest::prelude::RngExt;
-use proptest::test_runner::{RngAlgorithm, TestRng};
+use proptest::test_runner::TestRng;
 
 use super::model::Line::{self, *};
 use super::model::Mask::{self, At, Constant};
 use super::model::{EXEC, SCALARS, VCC, VECTORS, Wave, Word, text};
-use super::{machine, seeds, uses_subgroups};
+use super::{machine, pick, seeded, seeds, uses_subgroups};
 
 /// Any instruction may name these.
 const MASKS: [usize; 3] = [20, 22, VCC];
@@ -30,7 +30,7 @@ impl Writer {
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
+        pick(&mut self.random, choices)
     }
 
     fn label(&mut self) -> usize {
@@ -195,7 +195,7 @@ impl Writer {
 
 /// Returns whether the translation uses subgroups.
 fn check(seed: u32, strays: u32) -> bool {
-    let random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(8));
+    let random = seeded(seed);
     let mut writer = Writer { random, lines: Vec::new(), labels: 0, strays };
     let (size, subgroup) = (writer.pick(&[32, 64]), writer.pick(&[8, 32, 64]));
     let zeroed = SCALARS.chain([VCC, VCC + 1]).map(|register| Set(register, 0));
